@@ -39,6 +39,16 @@ bench_cpu_sysctl = {'darwin': 'machdep.cpu.brand_string', 'netbsd': 'machdep.cpu
   'hw.model',
 )
 
+# A folder of workloads adds its descriptions to bench_catalogs, and a dictionary to bench_families
+# that gives its sources for each helper: 'eddy', 'libev', 'libevent', 'libuv' or 'epoll'.
+bench_catalogs = []
+bench_families = []
+foreach family : ['jobs', 'lines', 'spawn', 'udp', 'files', 'watching']
+  if import('fs').is_file(family / 'meson.build')
+    subdir(family)
+  endif
+endforeach
+
 eddy_bench = executable(
   'eddy-bench',
   files(
@@ -61,6 +71,8 @@ eddy_bench = executable(
     'driver/words.c',
     bench_has_sysctl ? 'driver/cpu_sysctl.c' : 'driver/cpu_procfs.c',
   ),
+  bench_catalogs,
+  include_directories: include_directories('driver'),
   c_args: [
     '-DHELPERS_FROM_BINDIR="@0@"'.format(bench_paths['bin_to_helpers']),
     '-DCPU_MODEL_SYSCTL="@0@"'.format(bench_cpu_sysctl),
@@ -128,11 +140,16 @@ foreach name, needs : bench_libraries
   if not found
     continue
   endif
+  family_sources = []
+  foreach family : bench_families
+    family_sources += family.get(name, [])
+  endforeach
   bench_helpers += executable(
     'eddy-bench-' + name,
     files('adapters' / name / 'adapter.c'),
     files(name in ['epoll', 'libev'] ? 'adapters/plain_server.c' : 'adapters' / name / 'server.c'),
     name == 'epoll' ? bench_floor_workloads : bench_library_workloads,
+    family_sources,
     # eddy's header has its calls skip the PLT, so the peers' calls do too.
     c_args: cc.get_supported_arguments('-fno-plt', '-fno-strict-aliasing'),
     dependencies: [needs, threads_dep],
@@ -147,3 +164,9 @@ endforeach
 subdir('http_client')
 
 subdir('http')
+
+foreach folder : ['tls', 'websocket']
+  if import('fs').is_file(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach

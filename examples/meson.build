@@ -27,3 +27,15 @@ time_limit = executable('time_limit', 'time_limit.c', dependencies: eddy_dep)
 if has_http
   http_get = executable('http_get', 'http_get.c', dependencies: eddy_http_dep)
 endif
+
+examples = {}
+foreach name : ['on_pty', 'supervisor', 'udp_echo', 'copy_file', 'tail_follow', 'watch_tree']
+  if import('fs').is_file(name + '.c')
+    examples += {name: executable(name, name + '.c', dependencies: eddy_dep)}
+  endif
+endforeach
+foreach name : ['tls_echo', 'https_hello']
+  if import('fs').is_file(name + '.c') and has_tls and has_http
+    examples += {name: executable(name, name + '.c', dependencies: [eddy_tls_dep, eddy_http_dep])}
+  endif
+endforeach

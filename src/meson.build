@@ -4,10 +4,17 @@ eddy_private_deps = [threads_dep, cc.find_library('dl', required: false)]
 config = configuration_data()
 config.set_quoted('EDDY_VERSION', meson.project_version())
 
+subdir('base')
 subdir('core')
 subdir('backends')
+subdir('work')
 subdir('net')
 subdir('process')
+foreach folder : ['fs', 'fs/watch', 'net/udp']
+  if import('fs').is_file(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
 
 configure_file(output: 'config.h', configuration: config)
 private_include = include_directories('.')
@@ -43,4 +50,9 @@ eddy_dep = declare_dependency(
 meson.override_dependency('eddy', eddy_dep)
 pkgconfig.generate(libeddy, description: 'An event loop with a choice of backends')
 
+foreach folder : ['tls']
+  if import('fs').is_file(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
 subdir('http')

@@ -10,6 +10,8 @@ endif
 #   depends       optional, targets that the tests run or read
 #   c_args, include_directories, link_args, objects   optional, as for executable()
 test_programs = []
+# And its fuzz targets to this one, in the same way; see fuzz/meson.build.
+fuzzers = []
 
 subdir('support')
 subdir('services')
@@ -22,11 +24,16 @@ subdir('bench')
 subdir('install')
 subdir('model')
 subdir('load')
+foreach folder : ['work', 'resolver', 'udp', 'files', 'watch', 'tls']
+  if import('fs').is_file(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
 if has_http
   subdir('http/client')
   subdir('http/server')
-  subdir('fuzz')
 endif
+subdir('fuzz')
 
 foreach program : test_programs
   name = program['name']

@@ -2,14 +2,17 @@
 
 #include "contenders.h"
 
+#include <assert.h>
+
 enum {
     QUICK = CASE_QUICK,
     EVERY = CASE_EVERY_BACKEND,
     SLOW = CASE_SLOW,
     ONCE = CASE_ONCE,
+    MAX_WORKLOADS = 100,
 };
 
-const struct workload catalog[] = {
+struct workload catalog[MAX_WORKLOADS + 1] = {
     {
         .name = "timer-cancel-add",
         .description = "CPU to cancel a timer and add one, of 30-60 s",
@@ -266,3 +269,14 @@ const struct workload catalog[] = {
     },
     {0},
 };
+
+void catalog_add(const struct workload *workloads)
+{
+    size_t count = 0;
+    while (catalog[count].name)
+        count++;
+    for (; workloads->name; workloads++) {
+        assert(count < MAX_WORKLOADS);
+        catalog[count++] = *workloads;
+    }
+}

@@ -59,7 +59,16 @@ struct workload {
 };
 
 /* Up to an entry without a name. */
-extern const struct workload catalog[];
+extern struct workload catalog[];
+
+/* Appends workloads, up to an entry without a name, to the catalog before main() runs. */
+#define ADD_TO_CATALOG(workloads)                                                                  \
+    __attribute__((constructor)) static void add_##workloads(void)                                 \
+    {                                                                                              \
+        catalog_add(workloads);                                                                    \
+    }
+
+void catalog_add(const struct workload *workloads);
 
 /* The workload that --svg draws. */
 #define CHART_WORKLOAD "chain"

@@ -10,13 +10,29 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    MAX_OFFERS = 32
+};
+
+static const struct workload_entry *offers[MAX_OFFERS];
+static size_t offer_count;
+
+void offer_workloads(const struct workload_entry *entries)
+{
+    if (offer_count == MAX_OFFERS)
+        fail("there are too many tables of workloads");
+    offers[offer_count++] = entries;
+}
+
 static void run_workload(const char *name)
 {
-    for (const struct workload_entry *entry = workload_entries; entry->name; entry++) {
-        if (strcmp(entry->name, name) == 0) {
-            entry->run();
-            (void)dprintf(STDOUT_FILENO, "done\n");
-            return;
+    for (size_t i = 0; i < offer_count; i++) {
+        for (const struct workload_entry *entry = offers[i]; entry->name; entry++) {
+            if (strcmp(entry->name, name) == 0) {
+                entry->run();
+                (void)dprintf(STDOUT_FILENO, "done\n");
+                return;
+            }
         }
     }
     skip("it has no form of this workload");

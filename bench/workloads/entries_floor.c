@@ -1,7 +1,9 @@
 /* The workloads of a bare loop, which has only descriptors. */
 #include "workloads.h"
 
-const struct workload_entry workload_entries[] = {
+static const struct workload_entry entries[] = {
     DESCRIPTOR_WORKLOADS,
     {0},
 };
+
+OFFER_WORKLOADS(entries)

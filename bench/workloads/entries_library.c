@@ -1,7 +1,7 @@
 /* The workloads of a library. */
 #include "workloads.h"
 
-const struct workload_entry workload_entries[] = {
+static const struct workload_entry entries[] = {
     DESCRIPTOR_WORKLOADS,
     {"timer-cancel-add", run_timer_cancel_add},
     {"timer-restart", run_timer_restart},
@@ -22,3 +22,5 @@ const struct workload_entry workload_entries[] = {
     {"loop-new-free", run_loop_new_free},
     {0},
 };
+
+OFFER_WORKLOADS(entries)

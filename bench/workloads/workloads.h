@@ -8,8 +8,14 @@ struct workload_entry {
     void (*run)(void);
 };
 
-/* What this helper can run, up to an entry without a name. */
-extern const struct workload_entry workload_entries[];
+/* Lets this helper run the entries of an array, up to one without a name. */
+#define OFFER_WORKLOADS(entries)                                                                   \
+    __attribute__((constructor)) static void offer_##entries(void)                                 \
+    {                                                                                              \
+        offer_workloads(entries);                                                                  \
+    }
+
+void offer_workloads(const struct workload_entry *entries);
 
 void run_chain(void);
 void run_empty_tick(void);

@@ -2,7 +2,7 @@
 #ifndef EDDY_CONNECTOR_H
 #define EDDY_CONNECTOR_H
 
-#include <eddy/stream.h>
+#include <eddy/filter.h>
 
 EDDY_BEGIN_DECLS
 
@@ -18,6 +18,9 @@ typedef struct eddy_connect_options {
     bool nagle;
     /** Leave these zero. */
     bool reserved[7];
+    /** A filter to push onto the stream, and the `arg` of its `open`. The default is none. */
+    const eddy_filter_ops *filter;
+    void *filter_arg;
 } eddy_connect_options;
 
 /**

@@ -16,9 +16,16 @@ EDDY_API EDDY_COLD int eddy_fail(int error, const char *format, ...) EDDY_PRINTF
 EDDY_API EDDY_COLD int eddy_fail_system(int error, const char *format, ...) EDDY_PRINTF(2, 3);
 
 /**
- * Refuses a NULL argument, such as "loop". If errno still stands as eddy's last failure left it,
- * that failure is taken to have made the NULL and is repeated, so that a chain of calls needs only
- * one check. Otherwise it fails with -EINVAL.
+ * Ends a call that has failed to make an object, such as a "stream". It returns NULL, and notes
+ * that the last failure is why. `what` must be a string literal.
+ */
+EDDY_API EDDY_COLD void *eddy_fail_to_make(const char *what);
+
+/**
+ * Refuses a NULL `what`. If the last failure is why there is none, as eddy_fail_to_make() has
+ * noted, that failure is repeated, so that a chain of calls needs only one check. Otherwise it
+ * fails with -EINVAL. The library's own names are "loop", "stream", "socket server", "HTTP server"
+ * and so on.
  */
 EDDY_API EDDY_COLD int eddy_fail_null(const char *what);
 

@@ -42,6 +42,11 @@ typedef struct eddy_layer {
     void (*shutdown)(eddy_loop *loop, void *state);
     /** Frees what the state points to, after every layer has shut down. It runs no handlers. */
     void (*release)(eddy_loop *loop, void *state);
+    /**
+     * After eddy_request_trim(): frees the spare memory that hasn't been needed since the last such
+     * call. It runs no handlers, and returns true to be called again.
+     */
+    bool (*trim)(eddy_loop *loop, void *state);
 } eddy_layer;
 
 /**
@@ -63,6 +68,18 @@ enum {
  * count as having run a callback, so they end a waiting eddy_tick().
  */
 EDDY_API void eddy_request_phases(eddy_loop *loop, unsigned phases);
+
+/**
+ * Has every layer's `trim` called in about a second, and then once a second until none returns
+ * true. It can't fail, isn't work, and doesn't end a waiting eddy_tick().
+ */
+EDDY_API void eddy_request_trim(eddy_loop *loop);
+
+/**
+ * While the loop is being freed, has eddy_loop_free() return the calling thread's last failure,
+ * `error`, which no handler has heard of. The first such failure stands.
+ */
+EDDY_API void eddy_report_loss(eddy_loop *loop, int error);
 
 /**
  * Wakes the loop and has every layer's `notified` called. Any thread may call it, while it knows

@@ -187,6 +187,15 @@ EDDY_API eddy_timer eddy_add_periodic_timer(eddy_loop *loop, eddy_ns interval, e
                                             void *arg);
 
 /**
+ * As eddy_add_timer(), for a limit on something that comes from outside, such as a reply. When it
+ * is due, the loop first asks the kernel again and runs the callbacks of what has come, so that
+ * they can cancel or restart it. If the program was busy, stopped or away when it came due, the
+ * time that it was late by is allowed once more, up to a second.
+ */
+EDDY_API eddy_timer eddy_add_time_limit(eddy_loop *loop, eddy_ns limit, eddy_timer_fn fn,
+                                        void *arg);
+
+/**
  * Arms a timer anew, to fire after `delay`, which also becomes a periodic timer's interval. Returns
  * false if the id is dead. It never allocates.
  */

@@ -8,6 +8,7 @@ install_headers(
   'embed.h',
   'emitter.h',
   'error.h',
+  'filter.h',
   'inspect.h',
   'layer.h',
   'loop.h',

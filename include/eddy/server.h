@@ -8,7 +8,7 @@
 #define EDDY_SERVER_H
 
 #include <eddy/emitter.h>
-#include <eddy/stream.h>
+#include <eddy/filter.h>
 
 EDDY_BEGIN_DECLS
 
@@ -70,6 +70,31 @@ EDDY_API int eddy_server_on_error(eddy_server *server, eddy_server_error_fn fn, 
 
 /** Adds a listener for `close`. */
 EDDY_API int eddy_server_on_close(eddy_server *server, eddy_server_close_fn fn, void *arg);
+
+/** Hears that a filter's handshake failed. The stream is about to close, and still has addresses.
+ */
+typedef void (*eddy_handshake_error_fn)(eddy_stream *stream, int error, const char *message,
+                                        void *arg);
+
+/** Adds a listener for `handshake_error`. */
+EDDY_API int eddy_server_on_handshake_error(eddy_server *server, eddy_handshake_error_fn fn,
+                                            void *arg);
+
+/**
+ * Makes a protocol the server's one owner, as eddy_http_server_new() does. It gets each connection
+ * before the listeners do, and `close` after them, and it can't be removed. Fails with -EINVAL,
+ * -EBUSY if the server has an owner, or -EPIPE if it is closed.
+ */
+EDDY_API int eddy_server_claim(eddy_server *server, eddy_connection_fn on_connection,
+                               eddy_server_close_fn on_close, void *arg);
+
+/**
+ * Pushes a filter onto each connection from now on, above those added before. `connection` comes
+ * once their handshakes are over. `release`, which may be NULL, gets `arg` exactly once: after the
+ * server's `close`, or at once if this fails, with -EINVAL, -EPIPE or -ENOMEM.
+ */
+EDDY_API int eddy_server_add_filter(eddy_server *server, const eddy_filter_ops *ops, void *arg,
+                                    void (*release)(void *arg));
 
 /** The payload of the `error` event. */
 typedef struct eddy_server_error {

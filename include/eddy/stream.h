@@ -72,6 +72,20 @@ EDDY_API eddy_stream *eddy_stream_open(eddy_loop *loop, int fd, unsigned directi
 EDDY_API int eddy_stream_set_handlers(eddy_stream *stream, const eddy_stream_handlers *handlers,
                                       void *arg);
 
+/**
+ * As eddy_stream_set_handlers(), for a protocol that must be the stream's only owner, as HTTP is.
+ * Until eddy_stream_unclaim(), nobody can replace the handlers, pipe the stream, frame it or claim
+ * it: those calls fail with -EBUSY, as this one does on a stream that is piped.
+ */
+EDDY_API int eddy_stream_claim(eddy_stream *stream, const eddy_stream_handlers *handlers,
+                               void *arg);
+
+/**
+ * Gives a claim up, and leaves the stream with no handlers. `arg` must be the one that it was
+ * claimed with, or this fails with -EPERM.
+ */
+EDDY_API int eddy_stream_unclaim(eddy_stream *stream, void *arg);
+
 /* Writing. Output is queued, and what one tick has queued leaves in one system call. */
 
 enum {
@@ -198,6 +212,14 @@ EDDY_API void eddy_stream_finish(eddy_stream *stream);
  */
 EDDY_API void eddy_stream_close(eddy_stream *stream);
 
+/**
+ * Ends the stream as failed. It sends what is queued, and once the peer has that, closes so that
+ * the peer can't take it for the whole: with a reset on TCP. Input is dropped meanwhile. Then
+ * `error` gets `error`, a negative errno, and a copy of `message`. A peer that takes nothing for
+ * the write timeout, or else for a minute, isn't waited for.
+ */
+EDDY_API void eddy_stream_fail(eddy_stream *stream, int error, const char *message);
+
 /** As eddy_stream_close(), but drops all output with no `error`; a TCP peer sees a reset. */
 EDDY_API void eddy_stream_abort(eddy_stream *stream);
 
@@ -220,6 +242,31 @@ EDDY_API int eddy_stream_set_write_timeout(eddy_stream *stream, eddy_ns limit);
  * pooled connection that shouldn't keep the loop alive. Queued output is always work.
  */
 EDDY_API void eddy_stream_reference(eddy_stream *stream, bool referenced);
+
+/* What the kernel knows. Ask before giving up on a peer; each of these makes a system call. */
+
+/** The bits of eddy_stream_poll(). */
+enum {
+    /** Input has arrived that has yet to be delivered. */
+    EDDY_STREAM_HAS_INPUT = 1,
+    /** The peer sends no more: its end has arrived, though maybe behind unread input. */
+    EDDY_STREAM_PEER_ENDED = 2,
+    /** The peer takes no more either: the connection is reset, broken or closing. */
+    EDDY_STREAM_PEER_GONE = 4,
+};
+
+/** Returns what has happened to the connection, also while the stream is paused. It never waits. */
+EDDY_API unsigned eddy_stream_poll(const eddy_stream *stream);
+
+/** Returns how many bytes have arrived, in the stream or the kernel, and have yet to be delivered.
+ */
+EDDY_API uint64_t eddy_stream_arrived(const eddy_stream *stream);
+
+/**
+ * Returns how many bytes have yet to reach the peer: those queued, and those that the kernel holds.
+ * It is exact only as to being 0, but it falls while the peer is taking them.
+ */
+EDDY_API uint64_t eddy_stream_in_flight(const eddy_stream *stream);
 
 /* Facts. */
 

@@ -1,6 +1,6 @@
 #include "due_list.h"
 
-#include "allocation.h"
+#include "base/memory.h"
 
 #include <errno.h>
 

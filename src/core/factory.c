@@ -1,6 +1,6 @@
 #include "factory.h"
 
-#include "failures.h"
+#include "base/errors.h"
 #include "observer.h"
 #include "platform.h"
 
@@ -178,7 +178,5 @@ static eddy_loop *make_loop(const char *backend)
 eddy_loop *eddy_loop_new(const char *backend)
 {
     eddy_loop *loop = make_loop(backend);
-    if (!loop)
-        eddy_note_missing_loop();
-    return loop;
+    return loop ? loop : eddy_fail_to_make("loop");
 }

@@ -68,6 +68,32 @@ eddy_ns eddy_layers_check_alarm(eddy_loop *loop)
     return 0;
 }
 
+void eddy_request_trim(eddy_loop *loop)
+{
+    if (!loop->layers.trim_at)
+        loop->layers.trim_at = real_now() + EDDY_SEC(1);
+}
+
+eddy_ns eddy_layers_check_trim(eddy_loop *loop)
+{
+    eddy_ns left = loop->layers.trim_at - real_now();
+    if (left > 0)
+        return left;
+    loop->layers.trim_at = 0;
+    for (attached_layer *each = loop->layers.newest; each; each = each->older)
+        if (each->operations.trim && each->operations.trim(loop, each->state))
+            eddy_request_trim(loop);
+    return 0;
+}
+
+void eddy_report_loss(eddy_loop *loop, int error)
+{
+    if (loop->loss.error)
+        return;
+    loop->loss.error = error;
+    snprintf(loop->loss.message, sizeof loop->loss.message, "%s", eddy_last_error());
+}
+
 void eddy_notify(eddy_loop *loop)
 {
     if (waker_raise(&loop->waker, WAKE_LAYERS))

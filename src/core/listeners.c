@@ -1,6 +1,6 @@
 #include "listeners.h"
 
-#include "allocation.h"
+#include "base/memory.h"
 
 #include <errno.h>
 

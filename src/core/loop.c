@@ -93,6 +93,7 @@ int eddy_loop_free(eddy_loop *loop)
     eddy_queue_destroy(&loop->posts.queue);
     eddy_free(loop->on_free.start);
     eddy_free(loop->observer);
+    int loss = loop->loss.error ? eddy_fail(-loop->loss.error, "%s", loop->loss.message) : 0;
     eddy_free(loop);
-    return 0;
+    return loss;
 }

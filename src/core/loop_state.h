@@ -2,8 +2,8 @@
 #ifndef EDDY_CORE_LOOP_STATE_H
 #define EDDY_CORE_LOOP_STATE_H
 
-#include "allocation.h"
-#include "failures.h"
+#include "base/errors.h"
+#include "base/memory.h"
 #include "fd_table.h"
 #include "fork.h"
 #include "hooks.h"
@@ -46,6 +46,11 @@ struct eddy_loop {
     trim_state trim;
     loop_observer *observer;
     call_buffer on_free;
+    /* What eddy_loop_free() is to return. */
+    struct {
+        int error;
+        char message[124];
+    } loss;
     /* Where its thread keeps it, if it is a default loop. */
     eddy_loop **default_slot;
 

@@ -5,7 +5,6 @@ eddy_sources += files(
   'dump.c',
   'emitter.c',
   'factory.c',
-  'failures.c',
   'fd_events.c',
   'fd_table.c',
   'fd_watches.c',
@@ -15,7 +14,6 @@ eddy_sources += files(
   'layers.c',
   'listeners.c',
   'loop.c',
-  'memory.c',
   'observer.c',
   'platform.c',
   'posts.c',
@@ -23,7 +21,6 @@ eddy_sources += files(
   'registry.c',
   'signal_table.c',
   'signals.c',
-  'sized.c',
   'stalls.c',
   'tick.c',
   'timer_phase.c',
@@ -33,8 +30,6 @@ eddy_sources += files(
   'waker.c',
   'wheel.c',
   'wheel_wake.c',
-  'work.c',
-  'work_crew.c',
 )
 
 foreach name, header : {

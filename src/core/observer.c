@@ -1,5 +1,5 @@
+#include "base/sized.h"
 #include "loop_state.h"
-#include "sized.h"
 #include "stalls.h"
 
 #include <errno.h>

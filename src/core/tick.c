@@ -73,6 +73,10 @@ static inline wait_plan plan_wait(eddy_loop *loop, eddy_ns max_wait)
         plan = plan_sleep(loop, max_wait);
     if (unlikely(is_large(loop)))
         plan.timeout = eddy_trim(loop, plan.timeout);
+    if (unlikely(loop->layers.trim_at)) {
+        eddy_ns to_trim = eddy_layers_check_trim(loop);
+        plan.timeout = to_trim < plan.timeout ? to_trim : plan.timeout;
+    }
     return plan;
 }
 

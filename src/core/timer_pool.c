@@ -1,6 +1,6 @@
 #include "timer_pool.h"
 
-#include "allocation.h"
+#include "base/memory.h"
 
 #include <eddy/error.h>
 #include <eddy/memory.h>

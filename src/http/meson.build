@@ -87,6 +87,7 @@ foreach kind, lto_args : {'static': [], 'shared': http_lto_args}
     c_args: [library_args, lto_args],
     dependencies: [eddy_dep, llhttp_dep],
     gnu_symbol_visibility: 'hidden',
+    include_directories: private_include,
     install: true,
     kwargs: kind == 'shared' ? {'version': meson.project_version()} : {},
     link_args: [library_link_args, lto_args],

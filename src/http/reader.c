@@ -1,6 +1,6 @@
 #include "reader.h"
 
-#include "ring.h"
+#include "base/list.h"
 #include "syntax.h"
 #include "unfold.h"
 

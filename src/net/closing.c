@@ -67,10 +67,10 @@ void eddy_stream_half_close(eddy_stream *stream)
     stream->flags |= STREAM_OUTPUT_DONE;
     int error = eddy_transport_of(stream)->half_close(stream);
     if (error)
-        eddy_stream_fail(stream, error);
+        eddy_stream_break(stream, error);
 }
 
-int eddy_stream_fail(eddy_stream *stream, int error)
+int eddy_stream_break(eddy_stream *stream, int error)
 {
     stream->flags |= STREAM_BROKEN;
     return stream->flags & STREAM_CLOSING ? error : close_with_error(stream, error);

@@ -3,7 +3,7 @@
 #include "stream_state.h"
 #include "system.h"
 
-#include "core/work_lookup.h"
+#include "work/work_lookup.h"
 
 #include <eddy/connector.h>
 
@@ -153,7 +153,7 @@ static void try_next_after(struct connector *connector, eddy_ns delay)
 {
     connector->pace = eddy_add_timer(connector->loop, delay, pace_expired, connector);
     if (!connector->pace)
-        eddy_stream_fail(connector->stream, -errno);
+        eddy_stream_break(connector->stream, -errno);
 }
 
 static void try_next(struct connector *connector)
@@ -173,7 +173,7 @@ static void try_next(struct connector *connector)
     }
     if (!connector->attempt_count && !connector->families[IPV6].lookup &&
         !connector->families[IPV4].lookup)
-        eddy_stream_fail(connector->stream, give_up(connector));
+        eddy_stream_break(connector->stream, give_up(connector));
 }
 
 static void answered(int family, const struct answer *answer, void *arg)
@@ -195,10 +195,10 @@ static void deadline_passed(eddy_loop *loop, eddy_timer timer, void *arg)
     (void)loop;
     (void)timer;
     struct connector *connector = arg;
-    eddy_stream_fail(connector->stream,
-                     eddy_fail(ETIMEDOUT, "can't connect to %s: timed out after %g s",
-                               connector->endpoint.text,
-                               (double)connector->options.timeout / (double)EDDY_SEC(1)));
+    eddy_stream_break(connector->stream,
+                      eddy_fail(ETIMEDOUT, "can't connect to %s: timed out after %g s",
+                                connector->endpoint.text,
+                                (double)connector->options.timeout / (double)EDDY_SEC(1)));
 }
 
 /* Returns false, with errno set, if it can't begin. Otherwise `connector` may be gone already. */
@@ -261,6 +261,6 @@ eddy_stream *eddy_connect(eddy_loop *loop, const char *address, const eddy_conne
     if (handlers)
         eddy_stream_set_handlers(stream, handlers, arg);
     if (!start(connector))
-        eddy_stream_fail(stream, -errno);
+        eddy_stream_break(stream, -errno);
     return stream;
 }

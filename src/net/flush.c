@@ -72,7 +72,7 @@ static void block(eddy_stream *stream, bool progressed)
         eddy_stream_update_reference(stream);
     }
     if (error || (error = eddy_write_timeout_restart(stream)))
-        eddy_stream_fail(stream, error);
+        eddy_stream_break(stream, error);
 }
 
 /* Books the result of a send. Returns true if there is more, and the kernel may take it. */
@@ -135,7 +135,7 @@ static bool send_file(eddy_stream *stream, size_t *turn)
     if (result == -ENOTSUP)
         result = copy_file(stream, file, &size);
     if (result == 0) {
-        eddy_stream_fail(stream, eddy_fail(EIO, "the file being sent is shorter than was said"));
+        eddy_stream_break(stream, eddy_fail(EIO, "the file being sent is shorter than was said"));
         return false;
     }
     *turn -= size;

@@ -23,7 +23,7 @@ void eddy_input_update(eddy_stream *stream)
         eddy_hub_make_due(stream);
     int error = eddy_transport_of(stream)->set_reading(stream, flowing && !behind);
     if (error)
-        eddy_stream_fail(stream, error);
+        eddy_stream_break(stream, error);
 }
 
 static void copy_into(struct chunk *chunk, const char *data, size_t size)
@@ -38,7 +38,7 @@ static int hold(eddy_stream *stream, const char *data, size_t size, bool in_fron
     struct chunk_cache *cache = &stream->group->hub->cache;
     struct extras *extras = eddy_stream_extras(stream);
     if (!extras)
-        return eddy_stream_fail(stream, -ENOMEM);
+        return eddy_stream_break(stream, -ENOMEM);
     /* Completions bring many small pieces, which share chunks that grow with their number. */
     struct chunk *last = in_front ? NULL : extras->input.last;
     if (last && last->room >= size) {
@@ -51,7 +51,7 @@ static int hold(eddy_stream *stream, const char *data, size_t size, bool in_fron
         if (grown > CHUNK_MAX)
             grown = size > CHUNK_MAX ? size : CHUNK_MAX;
         if (!(chunk = eddy_chunk_take(cache, grown)))
-            return eddy_stream_fail(stream, -ENOMEM);
+            return eddy_stream_break(stream, -ENOMEM);
         copy_into(chunk, data, size);
     }
     if (in_front && extras->input.first) {
@@ -119,7 +119,7 @@ static void deliver_end(eddy_stream *stream)
         return;
     int error = (int)(stream->flags >> STREAM_ERROR_SHIFT);
     if (error) {
-        eddy_stream_fail(stream, eddy_fail_system(error, "can't read from fd %d", stream->fd));
+        eddy_stream_break(stream, eddy_fail_system(error, "can't read from fd %d", stream->fd));
         return;
     }
     stream->flags |= STREAM_INPUT_DONE;

@@ -110,7 +110,7 @@ void eddy_output_close(eddy_stream *stream)
 
 static void report_send_error(eddy_stream *stream)
 {
-    eddy_stream_fail(
+    eddy_stream_break(
         stream, eddy_fail_system(-stream->output->send_error, "can't write to fd %d", stream->fd));
 }
 

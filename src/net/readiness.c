@@ -37,7 +37,7 @@ void eddy_readiness_read(eddy_stream *stream)
     struct chunk_cache *cache = &stream->group->hub->cache;
     struct chunk *chunk = eddy_chunk_take(cache, CHUNK_MAX);
     if (!chunk) {
-        eddy_stream_fail(stream, -ENOMEM);
+        eddy_stream_break(stream, -ENOMEM);
         return;
     }
     ssize_t result = read_once(stream, chunk->data, chunk->room);

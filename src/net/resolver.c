@@ -1,6 +1,6 @@
 #include "resolver.h"
 
-#include "core/work_lookup.h"
+#include "work/work_lookup.h"
 
 #include <eddy/layer.h>
 

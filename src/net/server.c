@@ -11,7 +11,8 @@ static void free_server(eddy_server *server)
     eddy_free(server);
 }
 
-eddy_server *eddy_listen(eddy_loop *loop, const char *address, const eddy_server_options *options)
+static eddy_server *make_server(eddy_loop *loop, const char *address,
+                                const eddy_server_options *options)
 {
     eddy_server_options settings;
     struct hub *hub = eddy_hub(loop);
@@ -46,6 +47,12 @@ eddy_server *eddy_listen(eddy_loop *loop, const char *address, const eddy_server
         server->next->previous = server;
     hub->servers = server;
     return server;
+}
+
+eddy_server *eddy_listen(eddy_loop *loop, const char *address, const eddy_server_options *options)
+{
+    eddy_server *server = make_server(loop, address, options);
+    return server ? server : eddy_fail_to_make("socket server");
 }
 
 void eddy_server_make_due(eddy_server *server)
@@ -169,7 +176,7 @@ static int add_listener(eddy_server *server, const char *event, eddy_adapter_fn 
                         eddy_any_fn fn, void *arg)
 {
     if (!server)
-        return eddy_fail_null("server");
+        return eddy_fail_null("socket server");
     return eddy_on_typed(server->emitter, event, adapter, fn, arg);
 }
 

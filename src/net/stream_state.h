@@ -136,7 +136,7 @@ void eddy_stream_dump(const eddy_stream *stream, FILE *out);
 /* closing.c */
 
 /* Closes the stream with `error`, a negative errno, and eddy_last_error(). Returns `error`. */
-int eddy_stream_fail(eddy_stream *stream, int error);
+int eddy_stream_break(eddy_stream *stream, int error);
 /* Tells the peer of a socket that the output is over. */
 void eddy_stream_half_close(eddy_stream *stream);
 /* Half-closes or closes, if the stream has come that far. */

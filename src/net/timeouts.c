@@ -19,8 +19,8 @@ static void idle_expired(eddy_loop *loop, eddy_timer timer, void *arg)
     if (stream->handlers->timeout)
         eddy_stream_raise(stream, "stream timeout", stream->handlers->timeout);
     else
-        eddy_stream_fail(stream, eddy_fail(ETIMEDOUT, "the stream was idle for %g s",
-                                           in_seconds(stream->extras->idle_limit)));
+        eddy_stream_break(stream, eddy_fail(ETIMEDOUT, "the stream was idle for %g s",
+                                            in_seconds(stream->extras->idle_limit)));
 }
 
 /* Returns 1 if there is a limit to change, 0 if there is nothing to do, or a negative errno. */
@@ -62,8 +62,8 @@ static void write_expired(eddy_loop *loop, eddy_timer timer, void *arg)
     uint64_t before = eddy_stream_queued(stream);
     eddy_output_send(stream);
     if (before && eddy_stream_queued(stream) == before)
-        eddy_stream_fail(stream, eddy_fail(ETIMEDOUT, "the peer took no output for %g s",
-                                           in_seconds(stream->extras->write_limit)));
+        eddy_stream_break(stream, eddy_fail(ETIMEDOUT, "the peer took no output for %g s",
+                                            in_seconds(stream->extras->write_limit)));
     eddy_output_release_spent(stream->group->hub);
 }
 

@@ -33,7 +33,7 @@ static struct output *admit(eddy_stream *stream, size_t size)
     struct output *output = stream->output;
     if (!output) {
         if (!(output = eddy_output_open(stream)))
-            eddy_stream_fail(stream, -ENOMEM);
+            eddy_stream_break(stream, -ENOMEM);
         return output;
     }
     size_t cap = stream->extras ? stream->extras->cap : EDDY_STREAM_CAP;
@@ -41,10 +41,10 @@ static struct output *admit(eddy_stream *stream, size_t size)
     /* Tiny owned buffers cost far more than their bytes. */
     uint64_t cost = held + (uint64_t)output->references * (sizeof(struct chunk) + CHUNK_MIN);
     if (held > output->high_water && (cost > cap || size > cap - cost)) {
-        eddy_stream_fail(stream, eddy_fail(ENOBUFS,
-                                           "the queued output would pass its cap of %zu bytes: "
-                                           "wait for drain when a write says that it is full",
-                                           cap));
+        eddy_stream_break(stream, eddy_fail(ENOBUFS,
+                                            "the queued output would pass its cap of %zu bytes: "
+                                            "wait for drain when a write says that it is full",
+                                            cap));
         return NULL;
     }
     return output;
@@ -66,7 +66,7 @@ static struct chunk *extend(eddy_stream *stream, size_t size)
     if (chunk)
         eddy_chunks_append(&stream->output->chunks, chunk);
     else
-        eddy_stream_fail(stream, -ENOMEM);
+        eddy_stream_break(stream, -ENOMEM);
     return chunk;
 }
 

@@ -12,8 +12,6 @@ if (
   subdir_done()
 endif
 
-address_source = files('../../src/net/address.c')
-http_objects = libeddy_http.extract_all_objects(recursive: true)
 fuzz_args = ['-fsanitize=fuzzer-no-link', '-Wno-unused-parameter']
 fuzz_support = static_library(
   'fuzz-support',
@@ -22,18 +20,33 @@ fuzz_support = static_library(
   dependencies: eddy_dep,
 )
 
+# Each has NAME.c and seeds/NAME here, and may be added by another folder of tests.
+if has_http
+  foreach name : ['client', 'messages', 'queries', 'server', 'urls']
+    fuzzers += {
+      'name': name,
+      'dependencies': llhttp_dep,
+      'include_directories': include_directories('../../src/http'),
+      'objects': libeddy_http.extract_all_objects(recursive: true),
+      'sources': name == 'urls' ? files('../../src/net/address.c') : [],
+    }
+  endforeach
+endif
+fuzzers += [{'name': 'addresses', 'sources': files('../../src/net/address.c')}, {'name': 'backends'}]
+
 fuzz_targets = []
-foreach name : ['addresses', 'backends', 'client', 'messages', 'queries', 'server', 'urls']
+foreach fuzzer : fuzzers
+  name = fuzzer['name']
   fuzz_targets += executable(
     name,
     name + '.c',
-    name in ['addresses', 'urls'] ? address_source : [],
+    fuzzer.get('sources', []),
     c_args: fuzz_args,
-    dependencies: [eddy_dep, llhttp_dep],
-    include_directories: [private_include, include_directories('../../src/http')],
+    dependencies: [eddy_dep, fuzzer.get('dependencies', [])],
+    include_directories: [private_include, fuzzer.get('include_directories', [])],
     link_args: '-fsanitize=fuzzer',
     link_whole: fuzz_support,
-    objects: name in ['addresses', 'backends'] ? [] : http_objects,
+    objects: fuzzer.get('objects', []),
   )
 endforeach
 alias_target('fuzz', fuzz_targets)

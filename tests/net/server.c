@@ -188,7 +188,7 @@ TEST_ONCE(server, listening_without_a_loop_keeps_the_cause)
     CHECK_EQ(errno, cause);
     CHECK(strstr(eddy_last_error(), "abacus"));
 
-    errno = 0;
+    CHECK(eddy_set_allocator(NULL) < 0);
     CHECK(!eddy_listen(NULL, "0", NULL));
     CHECK_EQ(errno, EINVAL);
     CHECK(strstr(eddy_last_error(), "the loop is NULL"));

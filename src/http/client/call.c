@@ -6,9 +6,9 @@
 static eddy_http_call *take_call(eddy_http_client *client)
 {
     eddy_http_call *call;
-    if (!ring_is_empty(&client->spare)) {
+    if (!list_is_empty(&client->spare)) {
         call = (eddy_http_call *)client->spare.previous;
-        ring_remove(&call->link);
+        list_remove(&call->link);
         client->spare_count--;
         memset((char *)call + offsetof(eddy_http_call, id), 0,
                sizeof *call - offsetof(eddy_http_call, id));
@@ -48,7 +48,7 @@ static void recycle(eddy_http_call *call)
     eddy_http_outgoing_clear(&call->headers);
     eddy_http_fields_clear(&call->reader.headers);
     eddy_http_fields_clear(&call->reader.trailers);
-    ring_append(&client->spare, &call->link);
+    list_append(&client->spare, &call->link);
     client->spare_count++;
 }
 
@@ -62,8 +62,8 @@ void eddy_http_call_settle(eddy_http_call *call)
     eddy_http_pool_detach(call, false);
     if (call->deadline)
         eddy_cancel_timer(client->loop, call->deadline);
-    ring_remove(&call->link);
-    ring_append(&client->layer->settled, &call->link);
+    list_remove(&call->link);
+    list_append(&client->layer->settled, &call->link);
     eddy_request_phases(client->loop, EDDY_PHASE_CLOSE);
 }
 
@@ -151,7 +151,7 @@ eddy_http_call *eddy_http_call_start(eddy_http_client *client, const char *url,
         errno = -error;
         return NULL;
     }
-    ring_append(&client->running, &call->link);
+    list_append(&client->running, &call->link);
     return call;
 }
 

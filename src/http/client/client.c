@@ -7,7 +7,7 @@
 
 static void abandon_everything(eddy_http_client *client, const char *reason)
 {
-    while (!ring_is_empty(&client->running))
+    while (!list_is_empty(&client->running))
         eddy_http_call_fail((eddy_http_call *)client->running.next, -ECANCELED, "%s", reason);
     eddy_http_pool_empty(client);
 }
@@ -21,16 +21,16 @@ static void close_client(eddy_http_client *client, const char *reason)
 
 static void free_client(eddy_http_client *client)
 {
-    while (!ring_is_empty(&client->spare))
-        eddy_http_call_free((eddy_http_call *)ring_shift(&client->spare));
-    ring_remove(&client->link);
+    while (!list_is_empty(&client->spare))
+        eddy_http_call_free((eddy_http_call *)list_shift(&client->spare));
+    list_remove(&client->link);
     eddy_free(client);
 }
 
 static void free_closed_clients(client_layer *layer)
 {
     layer->has_closed_clients = false;
-    for (ring *link = layer->clients.next; link != &layer->clients;) {
+    for (list_link *link = layer->clients.next; link != &layer->clients;) {
         eddy_http_client *client = (eddy_http_client *)link;
         link = link->next;
         if (client->is_closed && !client->call_count)
@@ -46,13 +46,13 @@ static void on_close_phase(eddy_loop *loop, void *state)
     client_layer *layer = state;
     if (layer->has_turns) {
         layer->has_turns = false;
-        for (ring *link = layer->clients.next; link != &layer->clients; link = link->next)
+        for (list_link *link = layer->clients.next; link != &layer->clients; link = link->next)
             eddy_http_give_turns((eddy_http_client *)link);
     }
-    ring due;
-    ring_move(&due, &layer->settled);
-    while (!ring_is_empty(&due))
-        eddy_http_call_report((eddy_http_call *)ring_shift(&due));
+    list_link due;
+    list_move(&due, &layer->settled);
+    while (!list_is_empty(&due))
+        eddy_http_call_report((eddy_http_call *)list_shift(&due));
     if (layer->has_closed_clients)
         free_closed_clients(layer);
 }
@@ -64,7 +64,7 @@ static void leave_parents_connections(eddy_loop *loop, void *state)
     if (!layer->has_forked)
         return;
     layer->has_forked = false;
-    for (ring *link = layer->clients.next; link != &layer->clients; link = link->next)
+    for (list_link *link = layer->clients.next; link != &layer->clients; link = link->next)
         abandon_everything((eddy_http_client *)link, "the call belongs to the parent process");
 }
 
@@ -81,7 +81,7 @@ static void on_shutdown(eddy_loop *loop, void *state)
 {
     (void)loop;
     client_layer *layer = state;
-    for (ring *link = layer->clients.next; link != &layer->clients; link = link->next)
+    for (list_link *link = layer->clients.next; link != &layer->clients; link = link->next)
         close_client((eddy_http_client *)link, "the loop is being freed");
 }
 
@@ -102,10 +102,10 @@ static const char *describe_stage(const eddy_http_call *call)
     return call->has_response ? "receiving the body" : "waiting for the response";
 }
 
-static void dump_calls(const ring *calls, FILE *out)
+static void dump_calls(const list_link *calls, FILE *out)
 {
     char name[512];
-    for (const ring *link = calls->next; link != calls; link = link->next) {
+    for (const list_link *link = calls->next; link != calls; link = link->next) {
         const eddy_http_call *call = (const eddy_http_call *)link;
         fprintf(out, "HTTP call %" PRIu64 ", %s %s, %s: %s\n", call->id, call->method.data,
                 call->url.text.data, describe_stage(call),
@@ -117,7 +117,7 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
 {
     (void)loop;
     const client_layer *layer = state;
-    for (const ring *link = layer->clients.next; link != &layer->clients; link = link->next)
+    for (const list_link *link = layer->clients.next; link != &layer->clients; link = link->next)
         dump_calls(&((const eddy_http_client *)link)->running, out);
     dump_calls(&layer->settled, out);
 }
@@ -136,8 +136,8 @@ static client_layer *layer_of(eddy_loop *loop)
 {
     client_layer *layer = eddy_layer_state(loop, &operations);
     if (layer && !layer->clients.next) {
-        ring_init(&layer->clients);
-        ring_init(&layer->settled);
+        list_init(&layer->clients);
+        list_init(&layer->settled);
     }
     return layer;
 }
@@ -181,13 +181,13 @@ eddy_http_client *eddy_http_client_new(eddy_loop *loop, const eddy_http_client_o
     client->limits = (eddy_http_limits){.head_bytes = copy.max_header_bytes,
                                         .field_count = copy.max_headers,
                                         .chunk_extensions = copy.max_header_bytes};
-    ring_init(&client->running);
-    ring_init(&client->spare);
-    ring_init(&client->idle);
-    ring_init(&client->turns);
+    list_init(&client->running);
+    list_init(&client->spare);
+    list_init(&client->idle);
+    list_init(&client->turns);
     for (size_t i = 0; i < ORIGIN_BUCKETS; i++)
-        ring_init(&client->origins[i]);
-    ring_append(&layer->clients, &client->link);
+        list_init(&client->origins[i]);
+    list_append(&layer->clients, &client->link);
     return client;
 }
 

@@ -3,7 +3,7 @@
 
 #define TCP_PREFIX "tcp://"
 
-static ring *bucket_of(eddy_http_client *client, eddy_http_view authority)
+static list_link *bucket_of(eddy_http_client *client, eddy_http_view authority)
 {
     size_t hash = 0;
     for (size_t i = 0; i < authority.size; i++)
@@ -19,8 +19,8 @@ const char *eddy_http_origin_endpoint(const client_origin *origin)
 static client_origin *origin_of(eddy_http_client *client, const eddy_http_url *url)
 {
     eddy_http_view authority = eddy_http_url_authority(url);
-    ring *bucket = bucket_of(client, authority);
-    for (ring *link = bucket->next; link != bucket; link = link->next) {
+    list_link *bucket = bucket_of(client, authority);
+    for (list_link *link = bucket->next; link != bucket; link = link->next) {
         client_origin *origin = (client_origin *)link;
         eddy_http_view known = {eddy_http_origin_endpoint(origin), origin->authority_size};
         if (eddy_http_views_match(known, authority))
@@ -35,18 +35,18 @@ static client_origin *origin_of(eddy_http_client *client, const eddy_http_url *u
     char *out = eddy_http_put_text(origin->address, TCP_PREFIX);
     out = eddy_http_put(out, authority.data, authority.size);
     eddy_http_put_text(out, url->has_port ? "" : ":80");
-    ring_init(&origin->turn_link);
-    ring_init(&origin->waiting);
-    ring_init(&origin->idle);
-    ring_append(bucket, &origin->link);
+    list_init(&origin->turn_link);
+    list_init(&origin->waiting);
+    list_init(&origin->idle);
+    list_append(bucket, &origin->link);
     return origin;
 }
 
 void eddy_http_origin_trim(client_origin *origin)
 {
-    if (origin->busy_count || !ring_is_empty(&origin->waiting) || !ring_is_empty(&origin->idle))
+    if (origin->busy_count || !list_is_empty(&origin->waiting) || !list_is_empty(&origin->idle))
         return;
-    ring_remove(&origin->link);
+    list_remove(&origin->link);
     eddy_free(origin);
 }
 
@@ -62,17 +62,17 @@ static bool client_has_room(const eddy_http_client *client)
 
 static bool is_turn_due(const eddy_http_client *client)
 {
-    return !ring_is_empty(&client->turns) && client_has_room(client);
+    return !list_is_empty(&client->turns) && client_has_room(client);
 }
 
 /* Turns come in the close phase, so that cancelling many calls doesn't connect each on the way. */
 static void update_turn(client_origin *origin)
 {
     eddy_http_client *client = origin->client;
-    if (ring_is_empty(&origin->waiting) || !origin_has_room(origin))
-        ring_remove(&origin->turn_link);
-    else if (ring_is_empty(&origin->turn_link))
-        ring_append(&client->turns, &origin->turn_link);
+    if (list_is_empty(&origin->waiting) || !origin_has_room(origin))
+        list_remove(&origin->turn_link);
+    else if (list_is_empty(&origin->turn_link))
+        list_append(&client->turns, &origin->turn_link);
     if (is_turn_due(client)) {
         client->layer->has_turns = true;
         eddy_request_phases(client->loop, EDDY_PHASE_CLOSE);
@@ -94,11 +94,11 @@ int eddy_http_origin_enter(eddy_http_call *call, bool is_resent)
     client_origin *origin = call->origin = origin_of(client, &call->url);
     if (!origin)
         return -ENOMEM;
-    ring_init(&call->waiting_link);
-    bool is_next = is_resent || ring_is_empty(&client->turns);
+    list_init(&call->waiting_link);
+    bool is_next = is_resent || list_is_empty(&client->turns);
     if (is_next && origin_has_room(origin) && client_has_room(client))
         return send_now(call);
-    ring_append(is_resent ? origin->waiting.next : &origin->waiting, &call->waiting_link);
+    list_append(is_resent ? origin->waiting.next : &origin->waiting, &call->waiting_link);
     update_turn(origin);
     return 0;
 }
@@ -109,11 +109,11 @@ void eddy_http_origin_leave(eddy_http_call *call)
     if (!origin)
         return;
     call->origin = NULL;
-    if (ring_is_empty(&call->waiting_link)) {
+    if (list_is_empty(&call->waiting_link)) {
         origin->busy_count--;
         origin->client->busy_count--;
     }
-    ring_remove(&call->waiting_link);
+    list_remove(&call->waiting_link);
     update_turn(origin);
     eddy_http_origin_trim(origin);
 }
@@ -121,8 +121,8 @@ void eddy_http_origin_leave(eddy_http_call *call)
 void eddy_http_give_turns(eddy_http_client *client)
 {
     while (is_turn_due(client)) {
-        client_origin *origin = OWNER_OF(ring_shift(&client->turns), client_origin, turn_link);
-        eddy_http_call *call = OWNER_OF(ring_shift(&origin->waiting), eddy_http_call, waiting_link);
+        client_origin *origin = OWNER_OF(list_shift(&client->turns), client_origin, turn_link);
+        eddy_http_call *call = OWNER_OF(list_shift(&origin->waiting), eddy_http_call, waiting_link);
         int error = send_now(call);
         if (error)
             eddy_http_call_fail(call, error, "%s", eddy_last_error());

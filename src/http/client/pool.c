@@ -9,8 +9,8 @@ static void leave_pool(client_connection *connection)
     if (!origin)
         return;
     connection->pool = NULL;
-    ring_remove(&connection->link);
-    ring_remove(&connection->origin_link);
+    list_remove(&connection->link);
+    list_remove(&connection->origin_link);
     origin->client->idle_count--;
     eddy_http_origin_trim(origin);
 }
@@ -125,7 +125,7 @@ static client_connection *connect_to(const client_origin *origin)
 static client_connection *take_idle(client_origin *origin)
 {
     eddy_ns limit = origin->client->options.silence_timeout;
-    for (ring *link = origin->idle.previous; link != &origin->idle; link = link->previous) {
+    for (list_link *link = origin->idle.previous; link != &origin->idle; link = link->previous) {
         client_connection *connection = OWNER_OF(link, client_connection, origin_link);
         if (!eddy_stream_is_writable(connection->stream) ||
             eddy_stream_set_timeout(connection->stream, limit) < 0)
@@ -158,8 +158,8 @@ static void enter_pool(client_connection *connection, client_origin *origin)
     eddy_stream_resume(connection->stream);
     eddy_stream_reference(connection->stream, false);
     connection->pool = origin;
-    ring_append(&client->idle, &connection->link);
-    ring_append(&origin->idle, &connection->origin_link);
+    list_append(&client->idle, &connection->link);
+    list_append(&origin->idle, &connection->origin_link);
     client->idle_count++;
 }
 
@@ -180,6 +180,6 @@ void eddy_http_pool_detach(eddy_http_call *call, bool is_reusable)
 
 void eddy_http_pool_empty(eddy_http_client *client)
 {
-    while (!ring_is_empty(&client->idle))
+    while (!list_is_empty(&client->idle))
         discard((client_connection *)client->idle.next);
 }

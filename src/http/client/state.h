@@ -5,8 +5,8 @@
 #include "../observed.h"
 #include "../outgoing.h"
 #include "../reader.h"
-#include "../ring.h"
 #include "../writer.h"
+#include "base/list.h"
 #include "url.h"
 
 #include <eddy/http_client.h>
@@ -18,35 +18,35 @@ enum {
 
 /* One for each loop. */
 typedef struct client_layer {
-    ring clients;
+    list_link clients;
     /* Calls that wait for their `done`. */
-    ring settled;
+    list_link settled;
     uint64_t last_call_id;
     bool has_closed_clients, has_forked, has_turns;
 } client_layer;
 
 struct eddy_http_client {
-    ring link;
+    list_link link;
     eddy_loop *loop;
     client_layer *layer;
     eddy_http_client_options options;
     eddy_http_limits limits;
     /* Spare calls are kept with their buffers, so that a steady load allocates nothing. */
-    ring running, spare;
+    list_link running, spare;
     /* Connections, the longest unused first. */
-    ring idle;
+    list_link idle;
     /* Origins with a waiting call that only `max_connections` holds back. */
-    ring turns;
+    list_link turns;
     size_t call_count, spare_count, idle_count, busy_count;
     bool is_closed;
-    ring origins[ORIGIN_BUCKETS];
+    list_link origins[ORIGIN_BUCKETS];
 };
 
 /* A host and a port. It lasts while it has a call or an idle connection. */
 typedef struct client_origin {
-    ring link, turn_link;
+    list_link link, turn_link;
     eddy_http_client *client;
-    ring waiting, idle;
+    list_link waiting, idle;
     size_t busy_count, authority_size;
     /* For eddy_connect(). */
     char address[];
@@ -54,7 +54,7 @@ typedef struct client_origin {
 
 /* It serves a call, is in the pool, or is neither and waits for its stream to close. */
 typedef struct client_connection {
-    ring link, origin_link;
+    list_link link, origin_link;
     eddy_stream *stream;
     eddy_http_call *call;
     /* Set while it is in the pool. */
@@ -63,7 +63,7 @@ typedef struct client_connection {
 } client_connection;
 
 struct eddy_http_call {
-    ring link;
+    list_link link;
     eddy_http_client *client;
 
     eddy_http_url url;
@@ -79,7 +79,7 @@ struct eddy_http_call {
     client_origin *origin;
     /* NULL while the call waits for its turn, and once it is settled. */
     client_connection *connection;
-    ring waiting_link;
+    list_link waiting_link;
     eddy_timer deadline;
     /* As the head announces it, and as it stands on this connection. */
     eddy_http_writer framing, writer;

@@ -10,8 +10,8 @@ static void destroy(http_connection *connection)
 {
     eddy_http_server *server = connection->server;
     eddy_cancel_timer(server->layer->loop, connection->timer);
-    ring_remove(&connection->link);
-    ring_remove(&connection->woken_link);
+    list_remove(&connection->link);
+    list_remove(&connection->woken_link);
     eddy_http_buffer_free(&connection->backlog);
     eddy_free(connection);
     eddy_http_settle_server(server);
@@ -143,8 +143,8 @@ void eddy_http_accept(eddy_stream *stream, void *server)
     }
     connection->server = server;
     connection->stream = stream;
-    ring_init(&connection->woken_link);
-    ring_append(&connection->server->connections, &connection->link);
+    list_init(&connection->woken_link);
+    list_append(&connection->server->connections, &connection->link);
     eddy_stream_set_handlers(stream, &handlers, connection);
     if (connection->server->is_stopping || eddy_http_start_timer(connection))
         eddy_http_close_now(connection);

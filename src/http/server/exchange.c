@@ -38,7 +38,7 @@ void eddy_http_retire(http_connection *connection)
         eddy_http_recycle_request(request);
     } else {
         progress->is_orphan = true;
-        ring_append(&request->layer->orphans, &request->link);
+        list_append(&request->layer->orphans, &request->link);
     }
 }
 

@@ -18,9 +18,9 @@ static void free_request(eddy_http_request *request)
     eddy_free(request);
 }
 
-static eddy_http_request *shift_request(ring *head)
+static eddy_http_request *shift_request(list_link *head)
 {
-    return OWNER_OF(ring_shift(head), eddy_http_request, link);
+    return OWNER_OF(list_shift(head), eddy_http_request, link);
 }
 
 eddy_http_request *eddy_http_take_request(http_connection *connection)
@@ -64,10 +64,10 @@ void eddy_http_recycle_request(eddy_http_request *request)
 
 void eddy_http_advance_soon(http_connection *connection)
 {
-    if (!ring_is_empty(&connection->woken_link))
+    if (!list_is_empty(&connection->woken_link))
         return;
     http_layer *layer = connection->server->layer;
-    ring_append(&layer->woken, &connection->woken_link);
+    list_append(&layer->woken, &connection->woken_link);
     eddy_request_phases(layer->loop, EDDY_PHASE_CLOSE);
 }
 
@@ -75,11 +75,11 @@ static void run_close_phase(eddy_loop *loop, void *state)
 {
     (void)loop;
     http_layer *layer = state;
-    ring woken;
-    ring_move(&woken, &layer->woken);
-    while (!ring_is_empty(&woken))
-        eddy_http_advance(OWNER_OF(ring_shift(&woken), http_connection, woken_link));
-    while (!ring_is_empty(&layer->ended))
+    list_link woken;
+    list_move(&woken, &layer->woken);
+    while (!list_is_empty(&woken))
+        eddy_http_advance(OWNER_OF(list_shift(&woken), http_connection, woken_link));
+    while (!list_is_empty(&layer->ended))
         eddy_http_recycle_request(shift_request(&layer->ended));
 }
 
@@ -120,7 +120,7 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
 {
     (void)loop;
     http_layer *layer = state;
-    for (ring *link = layer->servers.next; link != &layer->servers; link = link->next) {
+    for (list_link *link = layer->servers.next; link != &layer->servers; link = link->next) {
         eddy_http_server *server = OWNER_OF(link, eddy_http_server, link);
         char name[512];
         eddy_function_name(eddy_first_listener(server->emitter, "request"), name, sizeof name);
@@ -128,10 +128,11 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
             fprintf(out, "http server on %s: %s\n", eddy_server_address(server->socket), name);
         else
             fprintf(out, "http server, no longer listening: %s\n", name);
-        for (ring *each = server->connections.next; each != &server->connections; each = each->next)
+        for (list_link *each = server->connections.next; each != &server->connections;
+             each = each->next)
             dump_connection(OWNER_OF(each, http_connection, link), out);
     }
-    for (ring *link = layer->orphans.next; link != &layer->orphans; link = link->next) {
+    for (list_link *link = layer->orphans.next; link != &layer->orphans; link = link->next) {
         fputs("http request ", out);
         dump_request(OWNER_OF(link, eddy_http_request, link), "closed but not ended", out);
     }
@@ -141,13 +142,13 @@ static void shut_down(eddy_loop *loop, void *state)
 {
     (void)loop;
     http_layer *layer = state;
-    for (ring *link = layer->servers.next; link != &layer->servers; link = link->next)
+    for (list_link *link = layer->servers.next; link != &layer->servers; link = link->next)
         eddy_http_server_shutdown(OWNER_OF(link, eddy_http_server, link), 0);
 }
 
-static void free_requests(ring *head)
+static void free_requests(list_link *head)
 {
-    while (!ring_is_empty(head))
+    while (!list_is_empty(head))
         free_request(shift_request(head));
 }
 
@@ -177,10 +178,10 @@ http_layer *eddy_http_layer_of(eddy_loop *loop)
     if (layer && !layer->loop) {
         layer->loop = loop;
         layer->date_time = -1;
-        ring_init(&layer->servers);
-        ring_init(&layer->woken);
-        ring_init(&layer->orphans);
-        ring_init(&layer->ended);
+        list_init(&layer->servers);
+        list_init(&layer->woken);
+        list_init(&layer->orphans);
+        list_init(&layer->ended);
     }
     return layer;
 }

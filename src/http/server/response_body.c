@@ -94,8 +94,8 @@ void eddy_http_mark_ended(eddy_http_request *request)
     if (request->connection) {
         eddy_http_wake(request->connection);
     } else if (request->progress.is_orphan) {
-        ring_remove(&request->link);
-        ring_append(&request->layer->ended, &request->link);
+        list_remove(&request->link);
+        list_append(&request->layer->ended, &request->link);
         eddy_request_phases(request->layer->loop, EDDY_PHASE_CLOSE);
     }
 }

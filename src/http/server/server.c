@@ -37,9 +37,9 @@ static void free_server(eddy_http_server *server)
 
 void eddy_http_settle_server(eddy_http_server *server)
 {
-    if (server->socket || !ring_is_empty(&server->connections))
+    if (server->socket || !list_is_empty(&server->connections))
         return;
-    ring_remove(&server->link);
+    list_remove(&server->link);
     eddy_emit(server->emitter, "close", server);
     eddy_cancel_timer(server->layer->loop, server->grace_timer);
     free_server(server);
@@ -72,19 +72,19 @@ eddy_http_server *eddy_http_server_new(eddy_server *socket, const eddy_http_serv
 {
     if (!socket) {
         eddy_fail_null("socket server");
-        return NULL;
+        return eddy_fail_to_make("HTTP server");
     }
     eddy_http_server *server = eddy_alloc(sizeof *server);
     if (!server)
-        return NULL;
+        return eddy_fail_to_make("HTTP server");
     if (take_options(server, options) || attach(server, socket)) {
         free_server(server);
-        return NULL;
+        return eddy_fail_to_make("HTTP server");
     }
     server->socket = socket;
     server->grace_end = EDDY_FOREVER;
-    ring_init(&server->connections);
-    ring_append(&server->layer->servers, &server->link);
+    list_init(&server->connections);
+    list_append(&server->layer->servers, &server->link);
     return server;
 }
 
@@ -124,7 +124,8 @@ eddy_emitter *eddy_http_server_emitter(eddy_http_server *server)
 
 static void for_each_connection(eddy_http_server *server, void (*act)(http_connection *connection))
 {
-    for (ring *link = server->connections.next; link != &server->connections; link = link->next)
+    for (list_link *link = server->connections.next; link != &server->connections;
+         link = link->next)
         act(OWNER_OF(link, http_connection, link));
 }
 

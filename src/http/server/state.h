@@ -10,8 +10,8 @@
 #include "../observed.h"
 #include "../outgoing.h"
 #include "../reader.h"
-#include "../ring.h"
 #include "../writer.h"
+#include "base/list.h"
 
 #include <eddy/http_server.h>
 #include <eddy/layer.h>
@@ -25,11 +25,11 @@ enum {
 /* What a loop's servers share. */
 typedef struct http_layer {
     eddy_loop *loop;
-    ring servers;
+    list_link servers;
     /* Connections that are to advance. */
-    ring woken;
+    list_link woken;
     /* Requests without a connection: not yet ended by the program, and just ended. */
-    ring orphans, ended;
+    list_link orphans, ended;
     /* For reuse, newest first, while it is in the cache. */
     eddy_http_request *spares;
     size_t spare_count;
@@ -38,13 +38,13 @@ typedef struct http_layer {
 } http_layer;
 
 struct eddy_http_server {
-    ring link;
+    list_link link;
     http_layer *layer;
     /* NULL once it has closed. */
     eddy_server *socket;
     eddy_emitter *emitter;
     eddy_event *request_event;
-    ring connections;
+    list_link connections;
     eddy_http_server_options options;
     eddy_http_limits limits;
     eddy_timer grace_timer;
@@ -80,7 +80,7 @@ typedef struct http_connection {
     /* Since input last came. */
     bool has_answered;
     eddy_http_buffer backlog;
-    ring link, woken_link;
+    list_link link, woken_link;
 } http_connection;
 
 typedef enum body_use {
@@ -130,7 +130,7 @@ struct eddy_http_request {
     /* Where the last look-up by index stopped, so that a walk takes linear time. */
     const char *parameter_at;
     size_t parameter_index, parameter_count;
-    ring link;
+    list_link link;
     eddy_http_request *next_spare;
     char peer[EDDY_ADDRESS_SIZE];
     char failure[128];

@@ -1,5 +1,5 @@
 /* The loop's side of the work pool: ids, completions, cancelling and freeing. */
-#include "failures.h"
+#include "base/errors.h"
 #include "work_crew.h"
 #include "work_lookup.h"
 

@@ -1,6 +1,6 @@
-/* The core's own uses of the allocator. */
-#ifndef EDDY_CORE_ALLOCATION_H
-#define EDDY_CORE_ALLOCATION_H
+/* The library's own uses of the allocator. */
+#ifndef EDDY_BASE_MEMORY_H
+#define EDDY_BASE_MEMORY_H
 
 #include <eddy/memory.h>
 

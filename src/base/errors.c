@@ -1,4 +1,6 @@
-#include "failures.h"
+#include "errors.h"
+
+#include <eddy/loop.h>
 
 #include <errno.h>
 #include <stdarg.h>
@@ -6,13 +8,16 @@
 #include <string.h>
 
 enum {
-    MESSAGE_SIZE = 1024
+    MESSAGE_SIZE = 1024,
+    LONGEST_CHAIN = 8,
 };
 
 static _Thread_local char last_error[MESSAGE_SIZE];
 static _Thread_local int last_errno;
 static _Thread_local unsigned failure_count;
-static _Thread_local bool explains_missing_loop;
+/* The kinds of object that the last failure has kept from being made. */
+static _Thread_local const char *missing[LONGEST_CHAIN];
+static _Thread_local unsigned missing_count;
 
 static int fail_with_last_message(int error)
 {
@@ -30,7 +35,7 @@ static int record(int error, const char *reason, const char *format, va_list arg
     if (reason && length >= 0 && length < MESSAGE_SIZE)
         snprintf(message + length, sizeof message - (size_t)length, ": %s", reason);
     memcpy(last_error, message, strlen(message) + 1);
-    explains_missing_loop = false;
+    missing_count = 0;
     return fail_with_last_message(error);
 }
 
@@ -52,23 +57,39 @@ int eddy_fail_system(int error, const char *format, ...)
     return result;
 }
 
+static bool is_missing(const char *what)
+{
+    for (unsigned i = 0; i < missing_count; i++)
+        if (strcmp(missing[i], what) == 0)
+            return true;
+    return false;
+}
+
+void *eddy_fail_to_make(const char *what)
+{
+    if (!is_missing(what) && missing_count < LONGEST_CHAIN)
+        missing[missing_count++] = what;
+    errno = last_errno;
+    return NULL;
+}
+
 int eddy_fail_null(const char *what)
 {
-    if (errno && errno == last_errno)
-        return fail_with_last_message(errno);
+    if (is_missing(what))
+        return fail_with_last_message(last_errno);
     return eddy_fail(EINVAL, "the %s is NULL", what);
 }
 
-void eddy_note_missing_loop(void)
+int eddy_reject_null(const void *loop, const char *action)
 {
-    explains_missing_loop = true;
-}
-
-int eddy_reject_null(const eddy_loop *loop, const char *action)
-{
-    if (!loop && explains_missing_loop)
+    if (!loop && is_missing("loop"))
         return fail_with_last_message(EINVAL);
     return eddy_fail(EINVAL, "can't %s: the %s is NULL", action, loop ? "callback" : "loop");
+}
+
+void eddy_end_chain(void)
+{
+    missing_count = 0;
 }
 
 unsigned eddy_failure_count(void)

@@ -1,5 +1,5 @@
 /* The process-wide allocator. */
-#include "allocation.h"
+#include "memory.h"
 
 #include <eddy/layer.h>
 

@@ -1,0 +1,1 @@
+eddy_sources += files('errors.c', 'memory.c', 'sized.c', 'thread.c')

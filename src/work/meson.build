@@ -1,0 +1,1 @@
+eddy_sources += files('work.c', 'work_crew.c')
