@@ -29,16 +29,7 @@ if not llhttp_dep.found()
 endif
 configure_file(output: 'llhttp_names.h', configuration: llhttp_names)
 
-http_sources = files(
-  'buffer.c',
-  'fields.c',
-  'head.c',
-  'outgoing.c',
-  'reader.c',
-  'syntax.c',
-  'unfold.c',
-  'writer.c',
-)
+subdir('message')
 subdir('client')
 subdir('server')
 

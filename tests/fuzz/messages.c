@@ -4,7 +4,7 @@
  */
 #include "wire.h"
 
-#include "http/reader.h"
+#include "http/message/reader.h"
 
 struct result {
     bool is_whole, has_other_codings;

@@ -1,7 +1,7 @@
 /* Clients, and their part in the loop's close phase, dump, fork and freeing. */
 #include "state.h"
 
-#include "../defaults.h"
+#include "../message/defaults.h"
 
 #include <inttypes.h>
 

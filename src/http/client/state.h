@@ -2,10 +2,10 @@
 #ifndef EDDY_HTTP_CLIENT_STATE_H
 #define EDDY_HTTP_CLIENT_STATE_H
 
-#include "../observed.h"
-#include "../outgoing.h"
-#include "../reader.h"
-#include "../writer.h"
+#include "../message/observed.h"
+#include "../message/outgoing.h"
+#include "../message/reader.h"
+#include "../message/writer.h"
 #include "base/list.h"
 #include "url.h"
 

@@ -1,6 +1,6 @@
 #include "url.h"
 
-#include "../syntax.h"
+#include "../message/syntax.h"
 
 #include <eddy/error.h>
 

@@ -2,7 +2,7 @@
 #ifndef EDDY_HTTP_CLIENT_URL_H
 #define EDDY_HTTP_CLIENT_URL_H
 
-#include "../buffer.h"
+#include "../message/buffer.h"
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 /* The server object: its options, events and shutdown. */
 #include "state.h"
 
-#include "../defaults.h"
+#include "../message/defaults.h"
 
 #include <eddy/clock.h>
 

@@ -1,0 +1,10 @@
+http_sources = files(
+  'buffer.c',
+  'fields.c',
+  'head.c',
+  'outgoing.c',
+  'reader.c',
+  'syntax.c',
+  'unfold.c',
+  'writer.c',
+)
