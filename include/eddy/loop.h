@@ -189,8 +189,11 @@ EDDY_API eddy_timer eddy_add_periodic_timer(eddy_loop *loop, eddy_ns interval, e
 /**
  * As eddy_add_timer(), for a limit on something that comes from outside, such as a reply. When it
  * is due, the loop first asks the kernel again and runs the callbacks of what has come, so that
- * they can cancel or restart it. If the program was busy, stopped or away when it came due, the
- * time that it was late by is allowed once more, up to a second.
+ * they can cancel or restart it. So it fires one tick later than a timer would, after that tick's
+ * I/O; a waiting eddy_tick() goes on until then, and the virtual clock stands still meanwhile.
+ *
+ * If the program was busy, stopped or away when it came due, by 5 ms or more on the real clock, the
+ * time that it was late by is allowed once more, up to a second. A restart begins all this anew.
  */
 EDDY_API eddy_timer eddy_add_time_limit(eddy_loop *loop, eddy_ns limit, eddy_timer_fn fn,
                                         void *arg);

@@ -57,7 +57,8 @@ static void dump_timers(eddy_loop *loop, FILE *out)
         const timer_node *node = &pool->nodes[index];
         if (timer_pool_is_free(pool, index))
             continue;
-        fprintf(out, "timer %" PRIu64, timer_pool_id(pool, index));
+        fprintf(out, "%s %" PRIu64, node->flags & TIMER_LIMIT ? "time limit" : "timer",
+                timer_pool_id(pool, index));
         if (node->deadline == EDDY_FOREVER)
             fprintf(out, ", never due");
         else

@@ -19,7 +19,7 @@ static inline bool is_due(const eddy_loop *loop)
     return !buffer_is_empty(&loop->deferred.filling) ||
            !buffer_is_empty(&loop->immediates.filling) || loop->layers.requested ||
            loop->fds.always_ready_count || loop->fds.ready_count || loop->hooks[EDDY_IDLE].count ||
-           waker_has(&loop->waker, WAKE_REASONS);
+           wheel_has_expired(&loop->timers.wheel) || waker_has(&loop->waker, WAKE_REASONS);
 }
 
 static inline void run_hooks(eddy_loop *loop, eddy_hook when)
@@ -175,6 +175,8 @@ static ALWAYS_INLINE int run_pass(eddy_loop *loop, eddy_ns max_wait)
         else if (loop->timers.wheel.occupied_levels)
             eddy_wheel_drop_spares(&loop->timers.wheel);
         run_io_phase(loop);
+        if (unlikely(wheel_has_expired(&loop->timers.wheel)))
+            eddy_timers_run_limits(loop);
         if (!buffer_is_empty(&loop->immediates.filling)) {
             queue_take(&loop->immediates);
             eddy_queue_run(loop, &loop->immediates, CALL_IMMEDIATE);
@@ -243,7 +245,7 @@ static ALWAYS_INLINE int run_until_callback(eddy_loop *loop, eddy_ns max_wait)
         bool in_real_time = !loop->clock.is_virtual || loop->slept;
         max_wait -= in_real_time ? now - real_mark : loop->clock.now - virtual_mark;
         real_mark = now;
-        if (max_wait <= 0)
+        if (max_wait <= 0 && !wheel_has_expired(&loop->timers.wheel))
             return 0;
     }
 }

@@ -11,21 +11,22 @@ enum {
     SHARED_READING = 64,
 };
 
+/* How late a time limit must be for that time to be allowed again, and the most that is. */
+#define LEAST_ALLOWANCE EDDY_MS(5)
+#define MOST_ALLOWANCE  EDDY_SEC(1)
+
 static uint64_t window_of(uint64_t time)
 {
     return (time + WINDOW_LEAD) >> WINDOW_BITS;
 }
 
-static inline void fire(eddy_loop *loop, due_entry due, uint64_t now)
+static ALWAYS_INLINE void call(eddy_loop *loop, uint32_t index, uint64_t now)
 {
     timer_pool *pool = &loop->timers.wheel.pool;
-    uint32_t index = due.index;
     timer_node *node = &pool->nodes[index];
-    if (unlikely(pool->generations[index] != due.generation || !node->is_due))
-        return;
-
     eddy_timer id = timer_pool_id(pool, index);
     eddy_timer_fn fn = timer_pool_fn(pool, index);
+    loop->ran_callback = true;
     bool observed = loop->observing;
     if (unlikely(observed))
         eddy_observe_timer(loop, id, fn, (eddy_ns)node->deadline);
@@ -36,11 +37,38 @@ static inline void fire(eddy_loop *loop, due_entry due, uint64_t now)
 
     if (unlikely(observed))
         eddy_handler_end(loop);
-    node = &pool->nodes[index];
-    bool is_spent = pool->generations[index] == due.generation && node->is_due &&
-                    !(node->flags & TIMER_PERIODIC);
+    bool is_spent = pool->generations[index] == id >> 32 &&
+                    (pool->nodes[index].flags & (TIMER_DUE | TIMER_PERIODIC)) == TIMER_DUE;
     if (is_spent && timers_release(&loop->timers, index))
         timer_pool_return_to_block(pool, index);
+}
+
+/* A peer can't be blamed for time in which the program wasn't there to do its own part. */
+NOINLINE static void extend_or_expire(eddy_loop *loop, uint32_t index)
+{
+    timer_wheel *wheel = &loop->timers.wheel;
+    timer_node *node = &wheel->pool.nodes[index];
+    eddy_ns now = eddy_now(loop);
+    eddy_ns lateness = now - (eddy_ns)node->deadline;
+    if (loop->clock.is_virtual || node->flags & TIMER_EXTENDED || lateness < LEAST_ALLOWANCE) {
+        eddy_wheel_expire(wheel, index);
+        return;
+    }
+    node->flags |= TIMER_EXTENDED;
+    node->deadline = (uint64_t)(now + (lateness < MOST_ALLOWANCE ? lateness : MOST_ALLOWANCE));
+    eddy_wheel_move(wheel, index, node->deadline);
+}
+
+static inline void fire(eddy_loop *loop, due_entry due, uint64_t now)
+{
+    const timer_pool *pool = &loop->timers.wheel.pool;
+    if (unlikely(pool->generations[due.index] != due.generation))
+        return;
+    unsigned flags = pool->nodes[due.index].flags;
+    if (likely((flags & (TIMER_DUE | TIMER_LIMIT)) == TIMER_DUE))
+        call(loop, due.index, now);
+    else if (flags & TIMER_DUE)
+        extend_or_expire(loop, due.index);
 }
 
 static void sort_by_arming_order(timer_wheel *wheel)
@@ -77,7 +105,6 @@ static void fire_batch(eddy_loop *loop, uint64_t now)
         timers->fired_in_window = 0;
     }
     timers->fired_in_window += due->count;
-    loop->ran_callback = true;
     size_t unread = due->count <= CROWD || loop->clock.is_virtual ? 0 : SHARED_READING - 1;
     for (size_t i = 0; i < due->count; i++) {
         /* A periodic timer also skips the rounds that the callbacks before it have made it miss. */
@@ -110,6 +137,31 @@ void eddy_timers_run(eddy_loop *loop)
     wheel_catch_up(wheel, now);
     if (wheel->pool.count > WHEEL_CROWD)
         eddy_wheel_thin_out(wheel);
+}
+
+void eddy_timers_run_limits(eddy_loop *loop)
+{
+    timer_set *timers = &loop->timers;
+    timer_wheel *wheel = &timers->wheel;
+    timer_pool *pool = &wheel->pool;
+    uint32_t index = NO_NODE;
+    timers->firing = true;
+    for (eddy_timers_file(timers); wheel_has_expired(wheel); eddy_timers_file(timers)) {
+        uint32_t first = wheel->buckets[WHEEL_EXPIRED].first;
+        bool is_cancelled = timer_pool_is_free(pool, first);
+        if (!is_cancelled && !(pool->nodes[first].flags & TIMER_CONFIRMED)) {
+            index = first;
+            break;
+        }
+        eddy_wheel_remove(wheel, first);
+        if (!is_cancelled)
+            call(loop, first, 0);
+    }
+    timers->firing = false;
+
+    /* The rest expired in this tick, whose wait may have begun before their deadlines. */
+    for (; index != NO_NODE; index = pool->links[index].next)
+        pool->nodes[index].flags |= TIMER_CONFIRMED;
 }
 
 eddy_ns eddy_timers_longest_sleep(eddy_loop *loop)

@@ -24,8 +24,13 @@ enum {
 enum timer_flag {
     TIMER_PERIODIC = 1,
     TIMER_UNREFERENCED = 2,
-    /* The other six bits of the flags are the callback's place in `known_fns`. */
-    TIMER_FN_SHIFT = 2,
+    /* It was collected, and hasn't been restarted in a timer's callback since. */
+    TIMER_DUE = 4,
+    TIMER_LIMIT = 8,
+    /* A time limit's progress, which a restart undoes: it has had its allowance for lateness, */
+    TIMER_EXTENDED = 16,
+    /* and it has been expired since before this tick's wait. */
+    TIMER_CONFIRMED = 32,
 };
 
 /* Programs have few timer callbacks, so a node names its own by number. Place 0 means "other". */
@@ -40,9 +45,9 @@ typedef struct __attribute__((packed, aligned(4))) timer_node {
     };
     /* The wheel's bucket, or 0. A spare node may still be in one. */
     uint16_t bucket;
-    /* During the timer phase: it was collected, and hasn't been restarted since. */
-    bool is_due;
     uint8_t flags;
+    /* The callback's place in `known_fns`. */
+    uint8_t fn;
     void *arg;
 } timer_node;
 
@@ -120,7 +125,7 @@ static inline unsigned timer_fn_home(eddy_timer_fn fn)
 
 static inline eddy_timer_fn timer_pool_fn(const timer_pool *pool, uint32_t index)
 {
-    unsigned place = pool->nodes[index].flags >> TIMER_FN_SHIFT;
+    unsigned place = pool->nodes[index].fn;
     return place ? pool->known_fns[place] : pool->other_fns[index];
 }
 

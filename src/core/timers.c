@@ -40,9 +40,13 @@ static inline void apply(timer_set *timers, const arming *armed, uint64_t stamp)
     if (armed->how & ARMING_IS_NEW) {
         node->arg = armed->arg;
         node->flags = (uint8_t)armed->how;
+        node->fn = (uint8_t)(armed->how >> ARMING_FN_SHIFT);
     }
-    if (unlikely(node->flags & TIMER_PERIODIC))
-        pool->intervals[index] = (eddy_ns)armed->delay;
+    if (unlikely(node->flags & (TIMER_PERIODIC | TIMER_EXTENDED | TIMER_CONFIRMED))) {
+        node->flags &= (uint8_t) ~(TIMER_EXTENDED | TIMER_CONFIRMED);
+        if (node->flags & TIMER_PERIODIC)
+            pool->intervals[index] = (eddy_ns)armed->delay;
+    }
     node->deadline = deadline;
     /* In a bucket, a time that never comes would still draw the virtual clock towards it. */
     if (unlikely(deadline >= EDDY_FOREVER)) {
@@ -233,22 +237,34 @@ NOINLINE static eddy_timer add(eddy_loop *loop, eddy_ns delay, eddy_timer_fn fn,
 
     if (unlikely(!place))
         pool->other_fns[index] = fn;
-    flags |= (unsigned)place << TIMER_FN_SHIFT;
+    flags |= (unsigned)place << ARMING_FN_SHIFT;
     return commit_slowly(loop, note_new(&loop->timers, index, at_least_zero(delay), arg, flags));
 }
 
-eddy_timer eddy_add_timer(eddy_loop *loop, eddy_ns delay, eddy_timer_fn fn, void *arg)
+static ALWAYS_INLINE eddy_timer add_once(eddy_loop *loop, eddy_ns delay, eddy_timer_fn fn,
+                                         void *arg, unsigned flags)
 {
     unsigned place = timer_fn_home(fn);
     if (unlikely(!loop || !fn || !is_quick(&loop->timers, delay) ||
                  loop->timers.wheel.pool.known_fns[place] != fn ||
                  !loop->timers.wheel.pool.spare_count))
-        return add(loop, delay, fn, arg, 0);
+        return add(loop, delay, fn, arg, flags);
     timer_set *timers = &loop->timers;
     uint32_t index = timers->wheel.pool.spares[--timers->wheel.pool.spare_count];
-    eddy_timer id = note_new(timers, index, (uint64_t)delay, arg, place << TIMER_FN_SHIFT)->id;
+    eddy_timer id =
+        note_new(timers, index, (uint64_t)delay, arg, flags | place << ARMING_FN_SHIFT)->id;
     timers->unfiled_count++;
     return id;
+}
+
+eddy_timer eddy_add_timer(eddy_loop *loop, eddy_ns delay, eddy_timer_fn fn, void *arg)
+{
+    return add_once(loop, delay, fn, arg, 0);
+}
+
+eddy_timer eddy_add_time_limit(eddy_loop *loop, eddy_ns limit, eddy_timer_fn fn, void *arg)
+{
+    return add_once(loop, limit, fn, arg, TIMER_LIMIT);
 }
 
 eddy_timer eddy_add_periodic_timer(eddy_loop *loop, eddy_ns interval, eddy_timer_fn fn, void *arg)
@@ -272,7 +288,7 @@ bool eddy_restart_timer(eddy_loop *loop, eddy_timer timer, eddy_ns delay)
         return false;
     timer_set *timers = &loop->timers;
     if (timers->firing)
-        timers->wheel.pool.nodes[(uint32_t)timer].is_due = false;
+        timers->wheel.pool.nodes[(uint32_t)timer].flags &= (uint8_t)~TIMER_DUE;
     if (unlikely(!is_quick(timers, delay)))
         return restart_slowly(loop, timer, delay);
     /* An idle timeout that is put off for each message of a batch needs only one entry. */

@@ -12,10 +12,11 @@ enum {
     FILING_BATCH = 256
 };
 
-/* Bits of arming.how, beside the flags of a new timer's node. */
+/* arming.how: a new timer's flags, the place of its callback in the next byte, and these bits. */
 enum {
-    ARMING_IS_NEW = 0x100,
-    ARMING_IS_STAMPED = 0x200
+    ARMING_FN_SHIFT = 8,
+    ARMING_IS_NEW = 0x10000,
+    ARMING_IS_STAMPED = 0x20000
 };
 
 /*
@@ -76,6 +77,9 @@ void eddy_timers_trim_step(timer_set *timers);
 
 /* The timer phase. */
 void eddy_timers_run(eddy_loop *loop);
+
+/* After the I/O phase: fires the time limits that had expired before this tick's wait. */
+void eddy_timers_run_limits(eddy_loop *loop);
 
 /* Returns how long the timers let the loop sleep, on its own clock: 0 if one is due. */
 eddy_ns eddy_timers_longest_sleep(eddy_loop *loop);

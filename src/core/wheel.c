@@ -5,7 +5,7 @@
 #include <errno.h>
 
 enum {
-    BUCKETS = 1 + WHEEL_LEVELS * WHEEL_SLOTS
+    BUCKETS = WHEEL_EXPIRED + 1
 };
 
 void eddy_wheel_init(timer_wheel *wheel)
@@ -63,6 +63,18 @@ static inline unsigned insert(timer_wheel *wheel, uint32_t index, uint64_t time)
     }
     wheel->pool.nodes[index].bucket = (uint16_t)id;
     return id;
+}
+
+void eddy_wheel_expire(timer_wheel *wheel, uint32_t index)
+{
+    if (wheel_has_expired(wheel)) {
+        append(wheel->pool.links, &wheel->buckets[WHEEL_EXPIRED], index);
+    } else {
+        wheel->pool.links[index] = (timer_link){NO_NODE, NO_NODE};
+        wheel->buckets[WHEEL_EXPIRED] = (wheel_bucket){UINT64_MAX, index, index, 1};
+        wheel->occupied[WHEEL_LEVELS] = slot_bit(WHEEL_EXPIRED);
+    }
+    wheel->pool.nodes[index].bucket = WHEEL_EXPIRED;
 }
 
 static void mark_empty(timer_wheel *wheel, unsigned id)
@@ -172,7 +184,7 @@ static void keep_due(timer_wheel *wheel, uint64_t end)
             node->bucket = 0;
         } else if (deadline < end) {
             node->bucket = 0;
-            node->is_due = true;
+            node->flags |= TIMER_DUE;
             entries[kept++] = (due_entry){deadline, index, generations[index]};
         } else if (deadline - last_start < last_width) {
             node->bucket = (uint16_t)last_id;

@@ -21,6 +21,8 @@ enum {
     WHEEL_LEVELS = 13,
     /* A bucket with more timers than this is crowded. */
     WHEEL_CROWD = 1024,
+    /* The bucket of the expired time limits. It never starts, so a restart takes a timer out. */
+    WHEEL_EXPIRED = 1 + WHEEL_LEVELS * WHEEL_SLOTS,
 };
 
 typedef struct wheel_bucket {
@@ -36,7 +38,8 @@ typedef struct timer_wheel {
     uint64_t cursor;
     /* No bucket starts before this. */
     uint64_t first_start;
-    uint64_t occupied[WHEEL_LEVELS];
+    /* A bit for each bucket. The last word is for WHEEL_EXPIRED. */
+    uint64_t occupied[WHEEL_LEVELS + 1];
     unsigned occupied_levels;
 
     /* The owner sets this when it changes a node. */
@@ -58,6 +61,14 @@ int eddy_wheel_reserve(timer_wheel *wheel, size_t batch);
 
 /* Moves a node to the bucket for `time`, which is at most its deadline. */
 void eddy_wheel_move(timer_wheel *wheel, uint32_t index, uint64_t time);
+
+/* Puts a node that was collected at the end of the WHEEL_EXPIRED bucket. */
+void eddy_wheel_expire(timer_wheel *wheel, uint32_t index);
+
+static inline bool wheel_has_expired(const timer_wheel *wheel)
+{
+    return wheel->occupied[WHEEL_LEVELS];
+}
 
 /* Takes a node out of its bucket, if it is in one. */
 void eddy_wheel_remove(timer_wheel *wheel, uint32_t index);

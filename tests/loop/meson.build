@@ -23,6 +23,7 @@ test_programs += {
     'stalls.c',
     'threads.c',
     'ticks.c',
+    'time_limits.c',
     'timer_edges.c',
     'timers.c',
     'virtual_clock.c',

@@ -34,6 +34,13 @@ typedef enum {
     TRAFFIC_KINDS
 } traffic_kind;
 
+typedef enum {
+    ONCE,
+    PERIODIC,
+    TIME_LIMIT,
+    TIMER_KINDS
+} timer_kind;
+
 typedef struct machine {
     void (*start)(void);
     void (*finish)(void);
@@ -48,7 +55,7 @@ typedef struct machine {
     void (*unlisten)(int slot, bool reader, bool writer);
 
     /* Timers are numbered in the order made. */
-    void (*add_timer)(int timer, eddy_ns delay, bool periodic);
+    void (*add_timer)(int timer, eddy_ns delay, timer_kind kind);
     bool (*restart_timer)(int timer, eddy_ns delay);
     bool (*cancel_timer)(int timer);
 

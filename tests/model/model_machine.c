@@ -13,9 +13,11 @@ typedef struct {
 } model_file;
 
 typedef struct {
-    bool alive, armed, periodic;
+    bool alive, armed, periodic, is_limit;
     eddy_ns deadline, interval;
     int arming;
+    /* For a time limit that has come due, its place in the order of those; otherwise 0. */
+    int expiry;
 } model_timer;
 
 typedef struct {
@@ -27,9 +29,9 @@ static struct {
     model_file files[SLOTS];
     model_timer timers[MOST_TIMERS];
     model_queue queues[QUEUES];
-    int timer_count, armings;
+    int timer_count, armings, expiries;
     eddy_ns now;
-    bool busy, stopped;
+    bool busy, stopped, ran_callback;
 } m;
 
 static void start(void)
@@ -99,12 +101,14 @@ static bool restart_timer(int timer, eddy_ns delay)
     each->deadline = m.now + each->interval;
     each->arming = m.armings++;
     each->armed = each->alive;
+    each->expiry = 0;
     return each->alive;
 }
 
-static void add_timer(int timer, eddy_ns delay, bool periodic)
+static void add_timer(int timer, eddy_ns delay, timer_kind kind)
 {
-    m.timers[m.timer_count++] = (model_timer){.alive = true, .periodic = periodic};
+    m.timers[m.timer_count++] =
+        (model_timer){.alive = true, .periodic = kind == PERIODIC, .is_limit = kind == TIME_LIMIT};
     restart_timer(timer, delay);
 }
 
@@ -154,9 +158,19 @@ static model_timer *first_timer(int armed_before)
     return first;
 }
 
+static model_timer *first_expired(int last_expiry)
+{
+    model_timer *first = NULL;
+    for (model_timer *each = m.timers; each < m.timers + m.timer_count; each++)
+        if (each->alive && each->expiry && each->expiry <= last_expiry &&
+            (!first || each->expiry < first->expiry))
+            first = each;
+    return first;
+}
+
 static bool has_work(void)
 {
-    bool any = has_calls() || first_timer(m.armings);
+    bool any = has_calls() || first_timer(m.armings) || first_expired(m.expiries);
     for (int slot = 0; slot < SLOTS; slot++)
         any |= m.files[slot].tags[READ_SIDE] || m.files[slot].tags[WRITE_SIDE];
     return any;
@@ -164,10 +178,11 @@ static bool has_work(void)
 
 static void wait_for_events(eddy_ns max_wait)
 {
-    bool is_due = has_calls();
+    bool is_due = has_calls() || first_expired(m.expiries);
     for (model_file *file = m.files; file < m.files + SLOTS; file++)
         for (side which = READ_SIDE; which < SIDES; which++)
             is_due |= file->fetched[which] = file->tags[which] && is_ready(file, which);
+    m.ran_callback = false;
     const model_timer *timer = first_timer(m.armings);
     if (!is_due && timer && timer->deadline > m.now)
         m.now += timer->deadline - m.now < max_wait ? timer->deadline - m.now : max_wait;
@@ -175,8 +190,18 @@ static void wait_for_events(eddy_ns max_wait)
 
 static void run_calls(queue_kind queue, int end)
 {
-    while (m.queues[queue].next < end)
+    while (m.queues[queue].next < end) {
+        m.ran_callback = true;
         program_on_call(m.queues[queue].tags[m.queues[queue].next++]);
+    }
+}
+
+static void fire(model_timer *timer)
+{
+    m.ran_callback = true;
+    timer->expiry = 0;
+    program_on_timer((int)(timer - m.timers));
+    timer->alive = timer->armed;
 }
 
 static void run_timers(void)
@@ -190,8 +215,10 @@ static void run_timers(void)
             timer->deadline = m.now;
         else
             timer->deadline += ((m.now - timer->deadline) / timer->interval + 1) * timer->interval;
-        program_on_timer((int)(timer - m.timers));
-        timer->alive = timer->armed;
+        if (timer->is_limit)
+            timer->expiry = ++m.expiries;
+        else
+            fire(timer);
     }
 }
 
@@ -204,10 +231,25 @@ static void run_listeners(void)
             if (!file->fetched[which])
                 continue;
             file->fetched[which] = false;
+            m.ran_callback = true;
             if (!program_on_io(slot, which, tag) && file->tags[which] == tag)
                 file->tags[which] = 0;
         }
     }
+}
+
+static void run_phases(eddy_ns max_wait)
+{
+    int expired_before_wait = m.expiries;
+    wait_for_events(max_wait);
+    int posts = m.queues[POSTED].end;
+    run_calls(DEFERRED, m.queues[DEFERRED].end);
+    run_calls(POSTED, posts);
+    run_timers();
+    run_listeners();
+    for (model_timer *limit; (limit = first_expired(expired_before_wait));)
+        fire(limit);
+    run_calls(IMMEDIATE, m.queues[IMMEDIATE].end);
 }
 
 static int tick(eddy_ns max_wait)
@@ -215,13 +257,9 @@ static int tick(eddy_ns max_wait)
     if (m.busy)
         return -EBUSY;
     m.busy = true;
-    wait_for_events(max_wait);
-    int posts = m.queues[POSTED].end;
-    run_calls(DEFERRED, m.queues[DEFERRED].end);
-    run_calls(POSTED, posts);
-    run_timers();
-    run_listeners();
-    run_calls(IMMEDIATE, m.queues[IMMEDIATE].end);
+    run_phases(max_wait);
+    if (max_wait > 0 && !m.ran_callback && first_expired(m.expiries))
+        run_phases(0);
     m.busy = false;
     return has_work();
 }

@@ -92,10 +92,10 @@ static void act_on_file(int slot)
     }
 }
 
-static void add_timer(eddy_ns delay, bool periodic, bool is_alarm)
+static void add_timer(eddy_ns delay, timer_kind kind, bool is_alarm)
 {
     p.is_alarm[p.timer_count] = is_alarm;
-    p.on->add_timer(p.timer_count++, delay, periodic);
+    p.on->add_timer(p.timer_count++, delay, kind);
 }
 
 static void act_on_timer(int timer)
@@ -103,7 +103,7 @@ static void act_on_timer(int timer)
     int choice = roll(4);
     eddy_ns delay = any_delay();
     if (choice < 2 && p.timer_count < MOST_TIMERS - ROUNDS)
-        add_timer(delay, roll(4) == 0, false);
+        add_timer(delay, roll(2) ? ONCE : (timer_kind)roll(TIMER_KINDS), false);
     else if (timer >= p.timer_count || p.is_alarm[timer])
         return;
     else if (choice == 2)
@@ -194,7 +194,7 @@ static void play(const machine *on, uint64_t seed, trace_log *trace)
         act(8);
         /* Without a timer that is sure to stop it, the loop would wait in real time. */
         eddy_ns delay = any_delay();
-        add_timer(delay, false, true);
+        add_timer(delay, roll(4) ? ONCE : TIME_LIMIT, true);
         if (roll(2))
             note("run", on->run());
         else

@@ -108,11 +108,12 @@ static void on_timer(eddy_loop *unused, eddy_timer id, void *timer)
     program_on_timer((int)(intptr_t)timer);
 }
 
-static void add_timer(int timer, eddy_ns delay, bool periodic)
+static void add_timer(int timer, eddy_ns delay, timer_kind kind)
 {
     void *arg = (void *)(intptr_t)timer;
-    CHECK(timers[timer] =
-              (periodic ? eddy_add_periodic_timer : eddy_add_timer)(loop, delay, on_timer, arg));
+    eddy_timer (*const calls[TIMER_KINDS])(eddy_loop *, eddy_ns, eddy_timer_fn, void *) = {
+        eddy_add_timer, eddy_add_periodic_timer, eddy_add_time_limit};
+    CHECK(timers[timer] = calls[kind](loop, delay, on_timer, arg));
 }
 
 static bool restart_timer(int timer, eddy_ns delay)
