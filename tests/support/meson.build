@@ -42,3 +42,14 @@ harness_dep = declare_dependency(dependencies: harness_base_dep, link_whole: har
 
 faulty = executable('faulty', 'faulty.c', dependencies: harness_dep, override_options: test_options)
 test_programs += {'name': 'harness', 'sources': files('self_test.c'), 'depends': faulty}
+
+if has_tls
+  certificates_dep = declare_dependency(
+    dependencies: [eddy_tls_dep, openssl_dep],
+    link_with: static_library(
+      'certificates',
+      'certificates.c',
+      dependencies: [harness_base_dep, openssl_dep],
+    ),
+  )
+endif
