@@ -14,7 +14,6 @@ test_programs += {
     'pipes.c',
     'reading.c',
     'server.c',
-    'work.c',
     'writing.c',
   ),
   'depends': get_variable('net_examples', []),

@@ -1,0 +1,1 @@
+test_programs += {'name': 'work', 'sources': files('jobs.c')}
