@@ -3,8 +3,6 @@
 #include "stream_state.h"
 #include "system.h"
 
-#include "work/work_lookup.h"
-
 #include <eddy/connector.h>
 
 #include <errno.h>
@@ -29,7 +27,7 @@ struct connector {
     eddy_connect_options options;
     struct endpoint endpoint;
     struct {
-        eddy_job lookup;
+        eddy_lookup lookup;
         size_t tried;
         struct answer answer;
     } families[FAMILIES];
@@ -60,7 +58,7 @@ void eddy_connector_cancel(eddy_stream *stream)
         close(connector->attempts[i]);
     }
     for (unsigned i = 0; i < FAMILIES; i++)
-        eddy_abandon_lookup(connector->loop, connector->families[i].lookup);
+        eddy_forget_lookup(connector->loop, connector->families[i].lookup);
     eddy_cancel_timer(connector->loop, connector->deadline);
     eddy_cancel_timer(connector->loop, connector->pace);
     eddy_free(connector);
@@ -109,7 +107,7 @@ static bool attempt_is_over(eddy_loop *loop, int fd, void *arg)
     return true;
 }
 
-static int attempt(struct connector *connector, const struct address *address)
+static int attempt(struct connector *connector, const eddy_address *address)
 {
     int fd = eddy_socket_open(address->any.sa_family, SOCK_STREAM);
     if (fd < 0)
@@ -118,7 +116,7 @@ static int attempt(struct connector *connector, const struct address *address)
     if (address->any.sa_family != AF_UNIX && !connector->options.nagle)
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     /* An interrupted connect() goes on in the background. */
-    if (connect(fd, &address->any, address->size) < 0 && errno != EINPROGRESS && errno != EINTR)
+    if (connect(fd, &address->any, address->length) < 0 && errno != EINPROGRESS && errno != EINTR)
         error = -errno;
     if (error || (error = eddy_add_writer(connector->loop, fd, attempt_is_over, connector))) {
         close(fd);
@@ -129,7 +127,7 @@ static int attempt(struct connector *connector, const struct address *address)
 }
 
 /* The families take turns, for as long as both have addresses left. */
-static const struct address *next_address(struct connector *connector)
+static const eddy_address *next_address(struct connector *connector)
 {
     for (unsigned turn = 0; turn < FAMILIES; turn++) {
         unsigned family = (connector->next_family + turn) % FAMILIES;
@@ -160,10 +158,10 @@ static void try_next(struct connector *connector)
 {
     eddy_cancel_timer(connector->loop, connector->pace);
     connector->pace = 0;
-    for (const struct address *address; (address = next_address(connector));) {
+    for (const eddy_address *address; (address = next_address(connector));) {
         int error = attempt(connector, address);
         if (!error) {
-            if (!connector->endpoint.address.size)
+            if (!connector->endpoint.address.length)
                 try_next_after(connector, connector->options.attempt_delay);
             return;
         }
@@ -209,7 +207,7 @@ static bool start(struct connector *connector)
         !(connector->deadline =
               eddy_add_timer(loop, connector->options.timeout, deadline_passed, connector)))
         return false;
-    if (connector->endpoint.address.size) {
+    if (connector->endpoint.address.length) {
         connector->families[0].answer.addresses[0] = connector->endpoint.address;
         connector->families[0].answer.count = 1;
         try_next(connector);

@@ -1,6 +1,7 @@
 eddy_sources += files(
   'accept.c',
   'address.c',
+  'binding.c',
   'chunk.c',
   'closing.c',
   'completions.c',
@@ -8,7 +9,6 @@ eddy_sources += files(
   'flush.c',
   'hub.c',
   'input.c',
-  'listener.c',
   'output.c',
   'pipe.c',
   'readiness.c',
@@ -16,6 +16,7 @@ eddy_sources += files(
   'server.c',
   'stream.c',
   'system.c',
+  'system_resolver.c',
   'timeouts.c',
   'write.c',
 )
@@ -23,6 +24,14 @@ eddy_sources += files(
 foreach name, header : {'accept4': 'sys/socket.h', 'sigtimedwait': 'signal.h'}
   config.set10('EDDY_HAVE_' + name.to_upper(), cc.has_header_symbol(header, name, args: feature_args))
 endforeach
+
+install_headers(
+  '../../include/eddy/address.h',
+  '../../include/eddy/resolver.h',
+  subdir: 'eddy',
+)
+
+config.set10('EDDY_HAVE_ABSTRACT_SOCKETS', host_machine.system() == 'linux')
 
 # Three systems, three signatures.
 foreach system : ['linux', 'freebsd', 'darwin']

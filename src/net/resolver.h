@@ -1,31 +1,33 @@
-/* Names to addresses, with getaddrinfo(). */
+/* Look-ups for the library's own use. They go to the loop's resolver, as the program's do. */
 #ifndef EDDY_NET_RESOLVER_H
 #define EDDY_NET_RESOLVER_H
 
 #include "address.h"
 
-#include <eddy/work.h>
+#include <eddy/resolver.h>
 
 enum {
-    /* For each family. A name's further addresses are ignored. */
-    MOST_ADDRESSES = 16
+    /* For each family. A name's further addresses aren't tried. */
+    MOST_ADDRESSES = 16,
+    REASON_SIZE = 128,
 };
 
 struct answer {
-    /* 0 or an EAI_* code, and the errno that goes with EAI_SYSTEM. */
-    int status, system_error;
+    /* 0, or a negative errno and a few words. */
+    int error;
+    char reason[REASON_SIZE];
     size_t count;
-    struct address addresses[MOST_ADDRESSES];
+    eddy_address addresses[MOST_ADDRESSES];
 };
 
 typedef void (*eddy_answer_fn)(int family, const struct answer *answer, void *arg);
 
-/* Blocks until it has the endpoint's addresses of one family. */
-void eddy_resolve_now(const struct endpoint *endpoint, int family, struct answer *answer);
+/* Finds the endpoint's addresses of one family, with no time limit. Fails with 0 and errno. */
+eddy_lookup eddy_resolve(eddy_loop *loop, const struct endpoint *endpoint, int family,
+                         eddy_answer_fn fn, void *arg);
 
-/* The same on another thread. eddy_abandon_lookup() keeps `fn` from being called. */
-eddy_job eddy_resolve(eddy_loop *loop, const struct endpoint *endpoint, int family,
-                      eddy_answer_fn fn, void *arg);
+/* Ends a look-up at once, without its callback. A dead id is harmless. */
+void eddy_forget_lookup(eddy_loop *loop, eddy_lookup lookup);
 
 /* Reports an answer with no addresses as "can't `action` `endpoint`: why". */
 int eddy_answer_fail(const struct answer *answer, const char *action,

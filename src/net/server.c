@@ -31,10 +31,15 @@ static eddy_server *make_server(eddy_loop *loop, const char *address,
     server->emitter = eddy_emitter_new();
     eddy_emitter_set_loop(server->emitter, loop);
 
+    struct binding_options binding = {.type = SOCK_STREAM,
+                                      .backlog = settings.backlog,
+                                      .reuse_port = settings.reuse_port,
+                                      .ipv6_only = settings.ipv6_only,
+                                      .nagle = settings.nagle};
     int error = -ENOMEM;
-    if (server->emitter && !(error = eddy_listener_open(&server->listener, address, &settings)) &&
+    if (server->emitter && !(error = eddy_binding_open(&server->listener, address, &binding)) &&
         (error = eddy_accept_update(server))) {
-        eddy_listener_close(&server->listener);
+        eddy_binding_undo(&server->listener);
         eddy_fail(-error, "can't listen on %s: %s", server->listener.text, eddy_last_error());
     }
     if (error) {
@@ -88,7 +93,7 @@ void eddy_server_close(eddy_server *server)
     eddy_accept_update(server);
     eddy_completions_let_go(server->group.hub, &server->operation);
     eddy_accept_drop_held(server);
-    eddy_listener_close(&server->listener);
+    eddy_binding_close(&server->listener);
     eddy_server_make_due(server);
 }
 

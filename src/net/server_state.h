@@ -2,22 +2,11 @@
 #ifndef EDDY_NET_SERVER_STATE_H
 #define EDDY_NET_SERVER_STATE_H
 
-#include "address.h"
+#include "binding.h"
 #include "completions.h"
 #include "hub.h"
 
 #include <sys/types.h>
-
-/* A listening socket. */
-struct listener {
-    int fd;
-    struct address address;
-    char text[EDDY_ADDRESS_SIZE];
-    /* For a Unix socket: which file it made, and in which process. */
-    dev_t device;
-    ino_t inode;
-    pid_t pid;
-};
 
 /* After its `close` event it lingers, unseen, while connections or an operation point to it. */
 struct eddy_server {
@@ -26,7 +15,7 @@ struct eddy_server {
     struct stream_group group;
     /* NULL after the `close` event. */
     eddy_emitter *emitter;
-    struct listener listener;
+    struct binding listener;
     size_t max_connections;
     eddy_server *previous, *next;
     /* Connections that an accept operation has taken, and that have yet to be emitted. */
@@ -42,12 +31,6 @@ struct eddy_server {
     unsigned burst, steady_turns;
     bool paused, closing, has_reader, polled, error_reported, retry_is_work;
 };
-
-/* listener.c */
-
-int eddy_listener_open(struct listener *listener, const char *address,
-                       const eddy_server_options *options);
-void eddy_listener_close(struct listener *listener);
 
 /* accept.c */
 

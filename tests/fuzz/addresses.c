@@ -20,7 +20,7 @@ void try_input(const char *text, size_t size)
         REQUIRE(error == -EINVAL && strstr(eddy_last_error(), "bad address"));
         return;
     }
-    if (!first.address.size) {
+    if (!first.address.length) {
         REQUIRE(*first.host && !strpbrk(first.host, " \t\r\n:/@[]"));
         REQUIRE(first.port == strtoul(strrchr(text, ':') + 1, NULL, 10));
         return;

@@ -91,3 +91,33 @@ TEST(addresses, unix_ends_agree_and_the_file_goes_with_the_server)
     eddy_server_close(server);
     remove_scratch_folder();
 }
+
+TEST(addresses, an_abstract_name_has_no_file)
+{
+    char address[64];
+    snprintf(address, sizeof address, "unix:@eddy-test-%d", (int)getpid());
+    eddy_server *server = eddy_listen(loop, address, NULL);
+    if (!server && strstr(eddy_last_error(), "no abstract names"))
+        skip_test("%s", eddy_last_error());
+    CHECK_STR(eddy_server_address(server), address);
+    CHECK_EQ(access(address + strlen("unix:"), F_OK), -1);
+    CHECK(!eddy_listen(loop, address, NULL) && errno == EADDRINUSE);
+    check_both_ends(loop, server);
+}
+
+TEST(addresses, a_relative_file_is_removed_after_chdir)
+{
+    char folder[128];
+    snprintf(folder, sizeof folder, "%s", scratch_path());
+    char *name = strrchr(folder, '/');
+    *name++ = '\0';
+    CHECK_OK(chdir(folder));
+    char address[64];
+    snprintf(address, sizeof address, "unix:%s", name);
+    eddy_server *server = eddy_listen(loop, address, NULL);
+    CHECK(server);
+    CHECK_OK(access(name, F_OK));
+    CHECK_OK(chdir("/"));
+    eddy_server_close(server);
+    remove_scratch_folder();
+}

@@ -173,7 +173,7 @@ THREADED_TEST(connector, stuck_look_ups_hold_up_neither_jobs_nor_the_loops_end)
     bool done = false;
     CHECK(eddy_add_job(loop, do_nothing, job_done, &done));
     RUN_UNTIL(loop, done);
-    while (mock_lookups < 8)
+    while (mock_lookups < 2)
         work_for(EDDY_US(200));
     for (size_t i = 0; i < 20; i++)
         eddy_stream_close(streams[i]);

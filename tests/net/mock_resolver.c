@@ -4,9 +4,11 @@
 
 #include <arpa/inet.h>
 #include <netdb.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/socket.h>
 
 struct mock_family mock_ipv4, mock_ipv6;
 atomic_int mock_lookups;
