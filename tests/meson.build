@@ -30,6 +30,7 @@ foreach folder : ['work', 'resolver', 'udp', 'files', 'watch', 'tls']
   endif
 endforeach
 if has_http
+  subdir('http/message')
   subdir('http/client')
   subdir('http/server')
 endif

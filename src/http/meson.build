@@ -30,6 +30,7 @@ endif
 configure_file(output: 'llhttp_names.h', configuration: llhttp_names)
 
 subdir('message')
+http_sources = http_message_sources
 subdir('client')
 subdir('server')
 

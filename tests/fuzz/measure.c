@@ -7,7 +7,8 @@
 struct cursor {
     const char *at, *end;
     enum verdict verdict;
-    bool unfolds;
+    /* Responses may bend the rules, where that leaves one meaning. */
+    bool is_lenient;
 };
 
 struct line {
@@ -17,7 +18,7 @@ struct line {
 struct framing {
     int lengths, codings;
     uint64_t length;
-    bool is_chunked;
+    bool is_chunked, is_unclear;
 };
 
 static bool stop(struct cursor *cursor, enum verdict verdict)
@@ -29,13 +30,13 @@ static bool stop(struct cursor *cursor, enum verdict verdict)
 static bool take_line(struct cursor *cursor, struct line *line, bool unfolds)
 {
     for (const char *at = line->at = cursor->at; at < cursor->end; at++) {
-        if (*at == '\n' || !*at)
+        bool is_crlf = *at == '\r' && (at + 1 == cursor->end || at[1] == '\n');
+        if (!cursor->is_lenient && !is_crlf && (*at == '\r' || *at == '\n' || !*at))
             return stop(cursor, IS_BROKEN);
-        if (*at != '\r' || at + 1 == cursor->end)
+        if (is_crlf ? at + 1 == cursor->end : *at != '\n')
             continue;
-        if (at[1] != '\n')
-            return stop(cursor, IS_BROKEN);
-        line->end = at++;
+        line->end = at;
+        at += is_crlf;
         cursor->at = at + 1;
         if (!unfolds || line->end == line->at || cursor->at == cursor->end || !isblank(at[1]))
             return true;
@@ -73,25 +74,47 @@ static bool take_number(struct line *line, unsigned base, uint64_t *number)
     return line->at != start;
 }
 
+static void note_item(struct framing *framing, bool is_length, struct line item, bool is_lenient)
+{
+    if (!is_length) {
+        if (!is_lenient || (item.at != item.end && !equals(item, "identity")))
+            framing->is_chunked = !framing->codings++ && equals(item, "chunked");
+        return;
+    }
+    uint64_t before = framing->length;
+    item.at += is_lenient && item.at != item.end && *item.at == '+';
+    framing->is_unclear |= !take_number(&item, 10, &framing->length) || item.at != item.end;
+    framing->is_unclear |= framing->lengths++ && (!is_lenient || framing->length != before);
+}
+
+static void note_field(struct framing *framing, struct line name, struct line list, bool is_lenient)
+{
+    bool is_length = equals(name, "content-length");
+    if (!is_length && !equals(name, "transfer-encoding"))
+        return;
+    for (const char *at = list.at; at <= list.end; at++) {
+        if (at == list.end || *at == ',') {
+            note_item(framing, is_length, trimmed((struct line){list.at, at}), is_lenient);
+            list.at = at + 1;
+        }
+    }
+}
+
 static bool take_fields(struct cursor *cursor, struct framing *framing)
 {
     struct line line;
-    while (take_line(cursor, &line, cursor->unfolds)) {
+    while (take_line(cursor, &line, cursor->is_lenient)) {
         if (line.at == line.end)
             return true;
         struct line name = {line.at, line.at};
-        while (isalnum((unsigned char)*name.end) || strchr("!#$%&'*+-.^_`|~", *name.end))
+        while (isalnum((unsigned char)*name.end) ||
+               (*name.end && strchr("!#$%&'*+-.^_`|~", *name.end)))
             name.end++;
-        if (name.at == name.end || *name.end != ':')
+        bool has_name = name.at != name.end && *name.end == ':';
+        if (!has_name && !cursor->is_lenient)
             return stop(cursor, IS_BROKEN);
-        struct line value = trimmed((struct line){name.end + 1, line.end});
-        if (framing && equals(name, "transfer-encoding")) {
-            framing->is_chunked = !framing->codings++ && equals(value, "chunked");
-        } else if (framing && equals(name, "content-length")) {
-            if (framing->lengths++ || !take_number(&value, 10, &framing->length) ||
-                value.at != value.end)
-                return stop(cursor, IS_BROKEN);
-        }
+        if (has_name && framing)
+            note_field(framing, name, (struct line){name.end + 1, line.end}, cursor->is_lenient);
     }
     return false;
 }
@@ -128,12 +151,10 @@ static bool take_message(struct cursor *cursor, struct message *message, enum me
 {
     struct line first;
     struct framing framing = {0};
-    if (!take_line(cursor, &first, cursor->unfolds) || !take_fields(cursor, &framing))
+    if (!take_line(cursor, &first, cursor->is_lenient) || !take_fields(cursor, &framing))
         return false;
-    if (framing.lengths && framing.codings)
-        return stop(cursor, IS_BROKEN);
     if (kind != A_REQUEST) {
-        if (first.end - first.at < 12 || strncmp(first.at, "HTTP/1.", 7) != 0)
+        if (first.end - first.at < 12 || strncasecmp(first.at, "HTTP/1.", 7) != 0)
             return stop(cursor, IS_BROKEN);
         message->status = (int)strtol(first.at + 8, NULL, 10);
     }
@@ -141,6 +162,8 @@ static bool take_message(struct cursor *cursor, struct message *message, enum me
     int status = message->status;
     if (kind == A_RESPONSE_TO_HEAD || status / 100 == 1 || status == 204 || status == 304)
         return true;
+    if (framing.is_unclear || (framing.lengths && framing.codings))
+        return stop(cursor, IS_BROKEN);
     if (framing.codings)
         return framing.is_chunked ? take_chunks(cursor, message) : stop(cursor, IS_BROKEN);
     message->runs_to_close = !framing.lengths && kind != A_REQUEST;

@@ -7,6 +7,7 @@
 typedef struct mentions {
     bool close, keep_alive;
     unsigned codings;
+    bool ends_chunked;
 } mentions;
 
 /* These two terminate the line's parts, and return where the next line starts, or 0. */
@@ -52,6 +53,13 @@ static void note_connection(const char *value, size_t size, mentions *found, edd
     head->offers_upgrade |= eddy_http_list_has(value, "upgrade");
 }
 
+static void note_codings(const char *value, size_t size, mentions *found, eddy_http_head *head)
+{
+    const char *comma = strrchr(value, ','), *last = comma ? comma + 1 : value;
+    found->ends_chunked = eddy_http_list_has(last, "chunked");
+    head->has_other_codings |= found->codings++ || !eddy_http_equals(value, size, "chunked");
+}
+
 static mentions scan_fields(const eddy_http_fields *fields, eddy_http_head *head)
 {
     mentions found = {0};
@@ -68,30 +76,33 @@ static mentions scan_fields(const eddy_http_fields *fields, eddy_http_head *head
         } else if (eddy_http_equals(name, field.name.size, "expect")) {
             head->has_expect = true;
         } else if (eddy_http_equals(name, field.name.size, "transfer-encoding")) {
-            head->has_other_codings |=
-                found.codings++ || !eddy_http_equals(value, field.value.size, "chunked");
+            note_codings(value, field.value.size, &found, head);
         }
     }
     return found;
 }
 
 /* RFC 9112, section 6.3. */
-static bool choose_framing(eddy_http_reader *reader, bool has_codings)
+static bool choose_framing(eddy_http_reader *reader, mentions *found)
 {
     eddy_http_head *head = &reader->head;
-    bool is_request = reader->expected == EDDY_HTTP_A_REQUEST;
-    bool is_chunked = reader->parser.flags & F_CHUNKED;
+    bool is_request = reader->expected == EDDY_HTTP_A_REQUEST, has_codings = found->codings > 0;
+    if (!is_request && (reader->expected == EDDY_HTTP_A_RESPONSE_TO_HEAD ||
+                        !eddy_http_status_has_body(head->status))) {
+        head->framing = EDDY_HTTP_NO_BODY;
+        /* A server that is so unsure of its framing may send a body all the same. */
+        found->close |=
+            head->status == 204 ? has_codings || head->length : has_codings && head->has_length;
+        return true;
+    }
     if (has_codings && head->has_length)
         return eddy_http_reader_refuse(reader, 400, "both Content-Length and Transfer-Encoding");
     if (has_codings && !head->minor_version)
         return eddy_http_reader_refuse(reader, 400, "HTTP/1.0 has no Transfer-Encoding");
-    if (has_codings && !is_chunked && (is_request || !head->has_other_codings))
+    if (has_codings && !found->ends_chunked && is_request)
         return eddy_http_reader_refuse(reader, 400, "the last transfer coding isn't chunked");
 
-    if (!is_request && (reader->expected == EDDY_HTTP_A_RESPONSE_TO_HEAD || head->status < 200 ||
-                        head->status == 204 || head->status == 304))
-        head->framing = EDDY_HTTP_NO_BODY;
-    else if (is_chunked)
+    if (found->ends_chunked)
         head->framing = EDDY_HTTP_BY_CHUNKS;
     else if (head->has_length || is_request)
         head->framing = head->length ? EDDY_HTTP_BY_LENGTH : EDDY_HTTP_NO_BODY;
@@ -116,7 +127,7 @@ bool eddy_http_understand_head(eddy_http_reader *reader)
     head->has_length = reader->parser.flags & F_CONTENT_LENGTH;
     head->length = reader->parser.content_length;
     mentions found = scan_fields(&reader->headers, head);
-    if (!choose_framing(reader, found.codings > 0))
+    if (!choose_framing(reader, &found))
         return false;
     head->keep_alive = !found.close && (head->minor_version || found.keep_alive) &&
                        head->framing != EDDY_HTTP_BY_CLOSE;

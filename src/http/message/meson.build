@@ -1,10 +1,11 @@
-http_sources = files(
+http_message_sources = files(
   'buffer.c',
+  'chunks.c',
   'fields.c',
   'head.c',
   'outgoing.c',
   'reader.c',
+  'repair.c',
   'syntax.c',
-  'unfold.c',
   'writer.c',
 )

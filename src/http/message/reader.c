@@ -1,8 +1,8 @@
 #include "reader.h"
 
 #include "base/list.h"
+#include "repair.h"
 #include "syntax.h"
-#include "unfold.h"
 
 /* The CRLF after a chunk's data, 16 digits and their CRLF. */
 enum {
@@ -97,8 +97,6 @@ static const llhttp_settings_t callbacks = {
     .on_header_field = on_name,
     .on_header_value = on_value,
     .on_headers_complete = pause_parser,
-    .on_chunk_header = pause_parser,
-    .on_message_complete = pause_parser,
 };
 
 void eddy_http_reader_start(eddy_http_reader *reader, eddy_http_expected expected,
@@ -118,6 +116,8 @@ void eddy_http_reader_start(eddy_http_reader *reader, eddy_http_expected expecte
     reader->head = (eddy_http_head){0};
     reader->target.size = 0;
     reader->line_bytes = reader->extension_bytes = 0;
+    reader->needs_mask = false;
+    reader->gathered.size = 0;
     eddy_http_fields_clear(&reader->headers);
     eddy_http_fields_clear(&reader->trailers);
 }
@@ -126,6 +126,7 @@ void eddy_http_reader_free(eddy_http_reader *reader)
 {
     eddy_http_fields_free(&reader->headers);
     eddy_http_fields_free(&reader->trailers);
+    eddy_http_buffer_free(&reader->gathered);
 }
 
 /* Tells a method that is merely unknown from one that is malformed. */
@@ -150,91 +151,207 @@ EDDY_COLD static int status_for(const eddy_http_reader *reader, llhttp_errno_t e
     }
 }
 
-/* Runs llhttp on at most `most` bytes. Returns true if it paused: a head or a line is whole. */
-static inline bool parse(eddy_http_reader *reader, const char **at, const char *end, size_t most)
+/* Runs llhttp on bytes that are, or will be, at `offset` in the section's text. */
+static inline llhttp_errno_t parse(eddy_http_reader *reader, const char *data, size_t size,
+                                   size_t offset)
 {
-    size_t size = (size_t)(end - *at) < most ? (size_t)(end - *at) : most;
-    reader->piece = *at;
-    reader->text_origin = (uintptr_t)*at - reader->section->text.size;
-    llhttp_errno_t error = llhttp_execute(&reader->parser, *at, size);
-    if (error == HPE_PAUSED) {
-        *at = reader->parser.error_pos;
-        llhttp_resume(&reader->parser);
-        return true;
-    }
-    *at += size;
-    if (error != HPE_OK && reader->stage != EDDY_HTTP_AT_FAULT)
-        fault(reader, status_for(reader, error, *at), llhttp_get_error_reason(&reader->parser));
-    return false;
+    reader->piece = data;
+    reader->text_origin = (uintptr_t)data - offset;
+    return llhttp_execute(&reader->parser, data, size);
 }
 
-/* These two add at most `most` bytes to the section, and return as parse() does. */
-static inline bool take_as_is(eddy_http_reader *reader, const char **at, const char *end,
-                              size_t most)
+EDDY_COLD static bool refuse_as_parsed(eddy_http_reader *reader, llhttp_errno_t error,
+                                       const char *end)
 {
-    bool is_whole = parse(reader, at, end, most);
-    if (reader->stage != EDDY_HTTP_AT_FAULT &&
-        eddy_http_buffer_add(&reader->section->text, reader->piece, (size_t)(*at - reader->piece)))
-        return eddy_http_reader_refuse(reader, 503, "out of memory");
-    return is_whole;
-}
-
-static bool take_unfolded(eddy_http_reader *reader, const char **at, const char *end, size_t most)
-{
-    eddy_http_buffer *text = &reader->section->text;
-    size_t parsed = eddy_http_settled_size(text);
-    int is_over =
-        eddy_http_gather_unfolded(text, at, (size_t)(end - *at) < most ? end : *at + most);
-    if (is_over < 0)
-        return eddy_http_reader_refuse(reader, 503, "out of memory");
-    size_t size = text->size, settled = is_over ? size : eddy_http_settled_size(text);
-    const char *next = text->data + parsed;
-    /* The callbacks count offsets from the text's end. */
-    text->size = parsed;
-    bool is_whole = parse(reader, &next, text->data + settled, SIZE_MAX);
-    text->size = size;
-    if (is_over && !is_whole && reader->stage != EDDY_HTTP_AT_FAULT)
-        return eddy_http_reader_refuse(reader, 400, "a header line is malformed");
-    return is_whole;
-}
-
-/* Returns true once the head or the trailers are whole. */
-static inline bool collect(eddy_http_reader *reader, const char **at, const char *end)
-{
-    eddy_http_buffer *text = &reader->section->text;
-    size_t limit = reader->limits->head_bytes;
-    if (limit > EDDY_HTTP_LARGEST_HEAD)
-        limit = EDDY_HTTP_LARGEST_HEAD;
-    bool is_whole = reader->expected == EDDY_HTTP_A_REQUEST
-                        ? take_as_is(reader, at, end, limit - text->size)
-                        : take_unfolded(reader, at, end, limit - text->size);
     if (reader->stage == EDDY_HTTP_AT_FAULT)
         return false;
-    if (is_whole || text->size < limit)
-        return is_whole;
-    if (reader->target.size && reader->target.at + reader->target.size == limit &&
-        reader->stage == EDDY_HTTP_IN_HEAD)
+    return eddy_http_reader_refuse(reader, status_for(reader, error, end),
+                                   llhttp_get_error_reason(&reader->parser));
+}
+
+EDDY_COLD static bool refuse_for_memory(eddy_http_reader *reader)
+{
+    return eddy_http_reader_refuse(reader, 503, "out of memory");
+}
+
+/* llhttp takes only ASCII in a target, and no tab after a framing header's value. */
+EDDY_COLD static bool may_pass_masked(const eddy_http_reader *reader, llhttp_errno_t error,
+                                      const char *end)
+{
+    const char *at = reader->parser.error_pos;
+    if (error == HPE_INVALID_URL)
+        return at < end && (unsigned char)*at >= 0x80;
+    return error == HPE_INVALID_CONTENT_LENGTH || error == HPE_INVALID_TRANSFER_ENCODING;
+}
+
+/* Goes back to the section's start. To llhttp, trailers are the headers of a response. */
+static void rewind_parser(eddy_http_reader *reader)
+{
+    static const char status_line[] = "HTTP/1.1 200 OK\r\n";
+    reader->section->count = 0;
+    if (reader->section == &reader->headers) {
+        reader->parser = reader->fresh;
+        reader->stage = EDDY_HTTP_IN_HEAD;
+        reader->head = (eddy_http_head){0};
+        reader->target.size = 0;
+        return;
+    }
+    reader->stage = EDDY_HTTP_IN_TRAILERS;
+    uint8_t method = reader->parser.method;
+    llhttp_init(&reader->parser, HTTP_RESPONSE, &callbacks);
+    llhttp_execute(&reader->parser, status_line, sizeof status_line - 1);
+    reader->parser.method = method;
+}
+
+/* For a section that llhttp has accepted. */
+static inline bool understand(eddy_http_reader *reader)
+{
+    if (reader->section == &reader->headers)
+        return eddy_http_understand_head(reader);
+    if (!eddy_http_fields_seal(&reader->trailers, 0))
+        return eddy_http_reader_refuse(reader, 400, "a trailer line is malformed");
+    reader->stage = EDDY_HTTP_AT_END;
+    return true;
+}
+
+/* `text` is the whole section, or stands in for it. */
+static bool read_whole(eddy_http_reader *reader, const eddy_http_buffer *text)
+{
+    llhttp_errno_t error = parse(reader, text->data, text->size, 0);
+    if (error == HPE_OK)
+        return eddy_http_reader_refuse(reader, 400, "a header line is malformed");
+    return error == HPE_PAUSED ? understand(reader)
+                               : refuse_as_parsed(reader, error, text->data + text->size);
+}
+
+EDDY_COLD static bool read_repaired(eddy_http_reader *reader)
+{
+    eddy_http_buffer *text = &reader->section->text;
+    eddy_http_repair repair = {.is_trailers = reader->section == &reader->trailers,
+                               .answers_head = reader->expected == EDDY_HTTP_A_RESPONSE_TO_HEAD};
+    int error = eddy_http_repair_response(&repair, text, &reader->gathered);
+    if (error)
+        return error == -ENOMEM ? refuse_for_memory(reader)
+                                : eddy_http_reader_refuse(reader, 400, repair.refusal);
+    rewind_parser(reader);
+    /* Control characters in a value don't blur its meaning, and head.c judges the framing. */
+    reader->parser.lenient_flags |= LENIENT_HEADERS | LENIENT_CHUNKED_LENGTH;
+    bool is_taken = read_whole(reader, text);
+    reader->head.keep_alive &= !repair.is_odd;
+    return is_taken;
+}
+
+/* These three take more of a section, and return true once it is whole and understood. */
+static bool take_response(eddy_http_reader *reader, const char **at, const char *end)
+{
+    eddy_http_buffer *gathered = &reader->gathered, *text = &reader->section->text;
+    bool is_head = reader->section == &reader->headers;
+    int is_whole = eddy_http_gather(gathered, at, end, true);
+    if (is_whole < 0)
+        return refuse_for_memory(reader);
+    /* Another protocol's greeting isn't followed by an empty line. */
+    if (is_head && gathered->size >= strlen("HTTP/") &&
+        !eddy_http_equals(gathered->data, strlen("HTTP/"), "HTTP/"))
+        return eddy_http_reader_refuse(reader, 400, "it doesn't start with HTTP/");
+    if (!is_whole)
+        return false;
+    if (eddy_http_buffer_add(text, gathered->data, gathered->size))
+        return refuse_for_memory(reader);
+    bool is_taken =
+        (read_whole(reader, text) && !reader->head.has_other_codings) || read_repaired(reader);
+    eddy_http_buffer_clear(gathered);
+    return is_taken;
+}
+
+EDDY_COLD static bool take_masked(eddy_http_reader *reader, const char **at, const char *end)
+{
+    eddy_http_buffer *text = &reader->headers.text, masked = {0};
+    int is_whole = eddy_http_gather(text, at, end, false);
+    if (!is_whole)
+        return false;
+    if (is_whole < 0 || eddy_http_mask_request(&masked, text))
+        return refuse_for_memory(reader);
+    rewind_parser(reader);
+    reader->needs_mask = false;
+    bool is_taken = read_whole(reader, &masked);
+    eddy_http_buffer_free(&masked);
+    return is_taken;
+}
+
+static inline bool take_request(eddy_http_reader *reader, const char **at, const char *end)
+{
+    eddy_http_buffer *text = &reader->section->text;
+    const char *start = *at;
+    llhttp_errno_t error = parse(reader, start, (size_t)(end - start), text->size);
+    if (error != HPE_OK && error != HPE_PAUSED) {
+        reader->needs_mask =
+            reader->stage == EDDY_HTTP_IN_HEAD && may_pass_masked(reader, error, end);
+        return !reader->needs_mask && refuse_as_parsed(reader, error, end);
+    }
+    *at = error == HPE_PAUSED ? reader->parser.error_pos : end;
+    if (eddy_http_buffer_add(text, start, (size_t)(*at - start)))
+        return refuse_for_memory(reader);
+    return error == HPE_PAUSED && understand(reader);
+}
+
+EDDY_COLD static bool refuse_size(eddy_http_reader *reader, const eddy_http_buffer *text)
+{
+    if (reader->stage == EDDY_HTTP_IN_HEAD && (reader->target.size || reader->needs_mask) &&
+        !memchr(text->data, '\n', text->size))
         return eddy_http_reader_refuse(reader, 414, "the request target is too long");
     return eddy_http_reader_refuse(reader, 431, "the header fields are too large");
 }
 
+/* Reads a head or trailers within the limit, and returns as those three do. */
+static inline bool collect(eddy_http_reader *reader, const char **at, const char *end)
+{
+    bool is_request = reader->expected == EDDY_HTTP_A_REQUEST;
+    const eddy_http_buffer *text = is_request ? &reader->section->text : &reader->gathered;
+    size_t limit = reader->limits->head_bytes;
+    if (limit > EDDY_HTTP_LARGEST_HEAD)
+        limit = EDDY_HTTP_LARGEST_HEAD;
+    if ((size_t)(end - *at) > limit - text->size)
+        end = *at + (limit - text->size);
+    if (!is_request          ? take_response(reader, at, end)
+        : reader->needs_mask ? take_masked(reader, at, end)
+                             : take_request(reader, at, end))
+        return true;
+    return reader->stage != EDDY_HTTP_AT_FAULT && text->size >= limit && refuse_size(reader, text);
+}
+
+static void skip_blank_line(eddy_http_reader *reader, const char **at)
+{
+    if (**at != '\r' && **at != '\n') {
+        reader->stage = EDDY_HTTP_IN_HEAD;
+        reader->line_bytes = 0;
+        reader->chunk = (eddy_http_chunk_line){0};
+    } else if (++reader->line_bytes > reader->limits->head_bytes) {
+        fault(reader, 431, "there are too many blank lines");
+    } else {
+        ++*at;
+    }
+}
+
 static void read_chunk_line(eddy_http_reader *reader, const char **at, const char *end)
 {
-    /* A line is judged as it comes, a few bytes at a time, so that an endless one is cut short. */
-    bool is_whole = parse(reader, at, end, 4096);
-    if (reader->stage == EDDY_HTTP_AT_FAULT)
-        return;
-    reader->line_bytes += (size_t)(*at - reader->piece);
+    eddy_http_chunk_line *line = &reader->chunk;
+    const char *start = *at;
+    *at = eddy_http_chunk_line_read(line, start, end);
+    reader->line_bytes += (size_t)(*at - start);
     size_t extra =
         reader->line_bytes > PLAIN_CHUNK_LINE ? reader->line_bytes - PLAIN_CHUNK_LINE : 0;
-    if (extra > reader->limits->chunk_extensions - reader->extension_bytes) {
+    if (line->place == EDDY_CHUNK_MALFORMED ||
+        (line->is_odd && reader->expected == EDDY_HTTP_A_REQUEST)) {
+        fault(reader, 400, "a chunk's size or end is malformed");
+    } else if (extra > reader->limits->chunk_extensions - reader->extension_bytes) {
         fault(reader, 413, "the chunk extensions are too long");
-    } else if (is_whole) {
+    } else if (line->place == EDDY_CHUNK_WHOLE) {
+        reader->head.keep_alive &= !line->is_odd;
         reader->extension_bytes += extra;
         reader->line_bytes = 0;
-        reader->remaining = reader->parser.content_length;
-        reader->section = &reader->trailers;
+        reader->remaining = line->size;
         reader->stage = reader->remaining ? EDDY_HTTP_IN_DATA : EDDY_HTTP_IN_TRAILERS;
+        *line = (eddy_http_chunk_line){.place = EDDY_CHUNK_AFTER_DATA};
     }
 }
 
@@ -243,29 +360,28 @@ static eddy_http_event read_data(eddy_http_reader *reader, const char **at, cons
     size_t size = (size_t)(end - *at);
     if (size > reader->remaining)
         size = (size_t)reader->remaining;
-    bool is_chunk = reader->head.framing == EDDY_HTTP_BY_CHUNKS;
     reader->piece = *at;
     reader->piece_size = size;
-    if (is_chunk)
-        parse(reader, at, end, size);
-    else
-        *at += size;
-    if (reader->stage == EDDY_HTTP_AT_FAULT)
-        return EDDY_HTTP_GOT_FAULT;
+    *at += size;
     reader->remaining -= size;
     if (!reader->remaining)
-        reader->stage = is_chunk ? EDDY_HTTP_IN_CHUNK_LINE : EDDY_HTTP_AT_END;
+        reader->stage = reader->head.framing == EDDY_HTTP_BY_CHUNKS ? EDDY_HTTP_IN_CHUNK_LINE
+                                                                    : EDDY_HTTP_AT_END;
     return EDDY_HTTP_GOT_BODY;
 }
 
 static void read_trailers(eddy_http_reader *reader, const char **at, const char *end)
 {
-    if (!collect(reader, at, end))
-        return;
-    if (eddy_http_fields_seal(&reader->trailers, 0))
-        reader->stage = EDDY_HTTP_AT_END;
-    else
-        fault(reader, 400, "a trailer line is malformed");
+    if (reader->section != &reader->trailers) {
+        if (end - *at >= 2 && memcmp(*at, "\r\n", 2) == 0) {
+            *at += 2;
+            reader->stage = EDDY_HTTP_AT_END;
+            return;
+        }
+        reader->section = &reader->trailers;
+        rewind_parser(reader);
+    }
+    collect(reader, at, end);
 }
 
 eddy_http_event eddy_http_read(eddy_http_reader *reader, const char **at, const char *end)
@@ -275,13 +391,10 @@ eddy_http_event eddy_http_read(eddy_http_reader *reader, const char **at, const 
             return EDDY_HTTP_GOT_NOTHING;
         switch (reader->stage) {
         case EDDY_HTTP_BEFORE_HEAD:
-            if (**at == '\r' || **at == '\n')
-                ++*at;
-            else
-                reader->stage = EDDY_HTTP_IN_HEAD;
+            skip_blank_line(reader, at);
             break;
         case EDDY_HTTP_IN_HEAD:
-            if (collect(reader, at, end) && eddy_http_understand_head(reader))
+            if (collect(reader, at, end))
                 return EDDY_HTTP_GOT_HEAD;
             break;
         case EDDY_HTTP_IN_CHUNK_LINE:

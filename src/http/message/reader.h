@@ -5,17 +5,18 @@
 #ifndef EDDY_HTTP_READER_H
 #define EDDY_HTTP_READER_H
 
+#include "chunks.h"
 #include "fields.h"
 
 #include "llhttp_names.h"
 #include <llhttp.h>
 
-/* Offsets into a head have 32 bits. */
+/* Offsets into a head have 32 bits, and a repair may double it. */
 #define EDDY_HTTP_LARGEST_HEAD ((size_t)1 << 30)
 
 typedef struct eddy_http_limits {
     size_t target;
-    /* For the head with its first line, and again for the trailers. */
+    /* For the head with its first line, and again for blank lines before it and the trailers. */
     size_t head_bytes, field_count;
     /* In all, of what chunk-size lines hold beyond 16 bytes each. */
     size_t chunk_extensions;
@@ -73,7 +74,7 @@ typedef struct eddy_http_head {
     bool has_length, repeats_host, has_expect;
     /* Transfer-Encoding is there, and is more than "chunked". */
     bool has_other_codings;
-    /* The sender and the framing let the connection carry another message. */
+    /* The sender and the framing, which odd chunks can still spoil, allow another message. */
     bool keep_alive;
     /* Connection lists "upgrade". */
     bool offers_upgrade;
@@ -108,7 +109,12 @@ typedef struct eddy_http_reader {
     eddy_http_slice target;
     /* Of the body or the chunk. */
     uint64_t remaining;
+    eddy_http_chunk_line chunk;
     size_t line_bytes, extension_bytes;
+    /* A response's section as it came, in case it needs repair. */
+    eddy_http_buffer gathered;
+    /* llhttp has refused a request's head, which gets a second reading once it is whole. */
+    bool needs_mask;
 } eddy_http_reader;
 
 /* Begins a message, and forgets the last. An interim response is a message of its own. */
@@ -123,8 +129,10 @@ eddy_http_event eddy_http_read_end(eddy_http_reader *reader);
 
 void eddy_http_reader_free(eddy_http_reader *reader);
 
-/* For head.c. The first sets a fault and returns false; the second judges a parsed head. */
+/* Sets a fault, and returns false. */
 EDDY_COLD bool eddy_http_reader_refuse(eddy_http_reader *reader, int status, const char *reason);
+
+/* For reader.c: judges a head that llhttp has accepted, and sets `head`. */
 bool eddy_http_understand_head(eddy_http_reader *reader);
 
 #endif

@@ -24,19 +24,12 @@ bool eddy_http_is_value(const char *text)
     return !text[eddy_http_span(text, EDDY_HTTP_VALUE_CHAR)];
 }
 
-static int hex_value(char c)
-{
-    if (eddy_http_is_digit(c))
-        return c - '0';
-    c = eddy_http_lower(c);
-    return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
-}
-
 int eddy_http_escape_value(const char *at, const char *end)
 {
-    if (end - at < 3 || *at != '%' || hex_value(at[1]) < 0 || hex_value(at[2]) < 0)
+    if (end - at < 3 || *at != '%' || eddy_http_hex_value(at[1]) < 0 ||
+        eddy_http_hex_value(at[2]) < 0)
         return -1;
-    return hex_value(at[1]) * 16 + hex_value(at[2]);
+    return eddy_http_hex_value(at[1]) * 16 + eddy_http_hex_value(at[2]);
 }
 
 static inline const char *skip_host(const char *at, const char *end, bool in_brackets)

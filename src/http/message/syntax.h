@@ -52,6 +52,20 @@ static inline char eddy_http_lower(char c)
     return (char)(c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c);
 }
 
+/* Returns -1 for a character that isn't a hexadecimal digit. */
+static inline int eddy_http_hex_value(char c)
+{
+    if (eddy_http_is_digit(c))
+        return c - '0';
+    c = eddy_http_lower(c);
+    return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
+static inline bool eddy_http_status_has_body(int status)
+{
+    return status >= 200 && status != 204 && status != 304;
+}
+
 /* Compares `size` bytes with a whole string, in any letter case. */
 static inline bool eddy_http_equals(const char *text, size_t size, const char *word)
 {

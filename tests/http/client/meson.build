@@ -5,6 +5,7 @@ test_programs += {
     'hosts.c',
     'lifetime.c',
     'nginx.c',
+    'odd.c',
     'peer.c',
     'pool.c',
     'queue.c',

@@ -1,0 +1,222 @@
+#include "repair.h"
+
+#include "syntax.h"
+
+typedef struct span {
+    const char *at, *end;
+} span;
+
+typedef struct rewriter {
+    eddy_http_repair *repair;
+    char *out;
+    uint64_t length;
+    bool has_length, has_body;
+} rewriter;
+
+/* Returns the size of the line end that the first `size` bytes end with: 2, 1 or 0. */
+static size_t line_end_size(const char *text, size_t size)
+{
+    if (!size || text[size - 1] != '\n')
+        return 0;
+    return size > 1 && text[size - 2] == '\r' ? 2 : 1;
+}
+
+int eddy_http_gather(eddy_http_buffer *text, const char **at, const char *end, bool unfolds)
+{
+    while (*at != end) {
+        size_t fold =
+            unfolds && eddy_http_is_blank(**at) ? line_end_size(text->data, text->size) : 0;
+        if (fold)
+            memset(text->data + text->size - fold, ' ', fold);
+        const char *line_end = memchr(*at, '\n', (size_t)(end - *at));
+        const char *next = line_end ? line_end + 1 : end;
+        if (eddy_http_buffer_add(text, *at, (size_t)(next - *at)))
+            return -ENOMEM;
+        *at = next;
+        size_t before = text->size - line_end_size(text->data, text->size);
+        if (line_end && (!before || text->data[before - 1] == '\n'))
+            return 1;
+    }
+    return 0;
+}
+
+int eddy_http_mask_request(eddy_http_buffer *masked, const eddy_http_buffer *head)
+{
+    if (eddy_http_buffer_add(masked, head->data, head->size))
+        return -ENOMEM;
+    bool is_first_line = true;
+    for (char *at = masked->data; at < masked->data + masked->size; at++) {
+        is_first_line &= *at != '\n';
+        if (is_first_line ? (unsigned char)*at >= 0x80 : *at == '\t')
+            *at = is_first_line ? 'x' : ' ';
+    }
+    return 0;
+}
+
+static size_t size_of(span text)
+{
+    return (size_t)(text.end - text.at);
+}
+
+static bool says(span text, const char *word)
+{
+    return eddy_http_equals(text.at, size_of(text), word);
+}
+
+/* A CR that ends no line counts as a space (RFC 9112, section 2.2). */
+static span trimmed(span text)
+{
+    while (text.at < text.end && (eddy_http_is_blank(*text.at) || *text.at == '\r'))
+        text.at++;
+    while (text.at < text.end && (eddy_http_is_blank(text.end[-1]) || text.end[-1] == '\r'))
+        text.end--;
+    return text;
+}
+
+/* Takes what comes before the next `mark`, or all. After the last part, `text->at` is NULL. */
+static span take_until(span *text, char mark)
+{
+    const char *found = memchr(text->at, mark, size_of(*text));
+    span part = {text->at, found ? found : text->end};
+    text->at = found ? found + 1 : NULL;
+    return part;
+}
+
+static bool refuse(rewriter *to, const char *reason)
+{
+    to->repair->refusal = reason;
+    return false;
+}
+
+static void put(rewriter *to, span text)
+{
+    for (const char *at = text.at; at < text.end; at++)
+        *to->out++ = (char)(*at == '\r' ? ' ' : *at);
+}
+
+static void put_field(rewriter *to, span name, span value)
+{
+    put(to, name);
+    *to->out++ = ':';
+    put(to, value);
+    to->out = eddy_http_put_text(to->out, "\r\n");
+}
+
+static bool put_status_line(rewriter *to, span line)
+{
+    size_t version_size = strlen("HTTP/1.1");
+    if (size_of(line) <= version_size || !eddy_http_is_blank(line.at[version_size]))
+        return refuse(to, "the first line is malformed");
+    span rest = trimmed((span){line.at + version_size, line.end});
+    uint64_t status;
+    if (size_of(rest) < 3 || !eddy_http_parse_number(rest.at, 3, &status) ||
+        eddy_http_is_digit(rest.at[3]))
+        return refuse(to, "the status isn't a number of three digits");
+    to->has_body = !to->repair->answers_head && eddy_http_status_has_body((int)status);
+    to->out = eddy_http_put(eddy_http_put_text(to->out, "HTTP/"), line.at + strlen("HTTP/"), 3);
+    to->out = eddy_http_put(eddy_http_put_text(to->out, " "), rest.at, 3);
+    *to->out++ = ' ';
+    span reason = trimmed((span){rest.at + 3, rest.end});
+    for (const char *at = reason.at; at < reason.end; at++)
+        *to->out++ = (char)(eddy_http_char_is(*at, EDDY_HTTP_VALUE_CHAR) ? *at : ' ');
+    to->out = eddy_http_put_text(to->out, "\r\n");
+    return true;
+}
+
+/* The same length may be given again, in a list or in another field (RFC 9110, section 8.6). */
+static bool put_length(rewriter *to, span name, span list)
+{
+    while (list.at) {
+        span item = trimmed(take_until(&list, ','));
+        bool has_sign = size_of(item) && *item.at == '+';
+        item.at += has_sign;
+        uint64_t length = 0;
+        bool is_number = eddy_http_parse_number(item.at, size_of(item), &length);
+        to->repair->is_odd |= has_sign || !is_number || to->has_length;
+        if (to->has_body && !is_number)
+            return refuse(to, "Content-Length isn't a number");
+        if (to->has_body && to->has_length && length != to->length)
+            return refuse(to, "Content-Length has two different values");
+        if (is_number && !to->has_length) {
+            put_field(to, name, item);
+            to->has_length = true;
+            to->length = length;
+        }
+    }
+    return true;
+}
+
+/* "identity" is an old way to say that there is no coding. */
+static void put_codings(rewriter *to, span name, span list)
+{
+    char *start = to->out;
+    while (list.at) {
+        span item = trimmed(take_until(&list, ','));
+        if (!size_of(item) || says(item, "identity")) {
+            to->repair->is_odd = true;
+        } else if (to->out == start) {
+            put_field(to, name, item);
+        } else {
+            to->out -= strlen("\r\n");
+            *to->out++ = ',';
+            put(to, item);
+            to->out = eddy_http_put_text(to->out, "\r\n");
+        }
+    }
+}
+
+static bool put_header_line(rewriter *to, span line)
+{
+    span written = take_until(&line, ':'), name = trimmed(written);
+    if (!line.at)
+        return refuse(to, "a header line has no colon");
+    bool is_length = says(name, "content-length"), is_coding = says(name, "transfer-encoding");
+    bool is_padded = size_of(name) != size_of(written);
+    bool is_token = size_of(name) && eddy_http_span(name.at, EDDY_HTTP_TOKEN_CHAR) == size_of(name);
+    to->repair->is_odd |= is_padded || !is_token;
+    /* Such a line is left out, and the rest stands. */
+    if (!is_token || (to->repair->is_trailers && (is_length || is_coding)))
+        return true;
+    if (is_padded && to->has_body && (is_length || is_coding))
+        return refuse(to, "there is a space around the name of a header that frames the body");
+    if (is_length)
+        return put_length(to, name, line);
+    if (is_coding)
+        put_codings(to, name, line);
+    else
+        put_field(to, name, trimmed(line));
+    return true;
+}
+
+static bool put_lines(rewriter *to, span rest)
+{
+    if (memchr(rest.at, '\0', size_of(rest)))
+        return refuse(to, "a header line has a zero byte");
+    for (bool is_status = !to->repair->is_trailers;; is_status = false) {
+        span line = take_until(&rest, '\n');
+        bool has_cr = size_of(line) && line.end[-1] == '\r';
+        line.end -= has_cr;
+        to->repair->is_odd |= !has_cr || memchr(line.at, '\r', size_of(line));
+        if (!size_of(line))
+            return true;
+        if (!(is_status ? put_status_line(to, line) : put_header_line(to, line)))
+            return false;
+    }
+}
+
+int eddy_http_repair_response(eddy_http_repair *repair, eddy_http_buffer *text,
+                              const eddy_http_buffer *gathered)
+{
+    text->size = 0;
+    /* A line grows by at most a CR, and the first by a space as well. */
+    rewriter to = {.repair = repair};
+    to.out = eddy_http_buffer_room(text, 2 * gathered->size + 1);
+    if (!to.out)
+        return -ENOMEM;
+    if (!put_lines(&to, (span){gathered->data, gathered->data + gathered->size}))
+        return -EPROTO;
+    to.out = eddy_http_put_text(to.out, "\r\n");
+    *to.out = '\0';
+    text->size = (size_t)(to.out - text->data);
+    return 0;
+}
