@@ -1,1 +1,1 @@
-eddy_sources += files('work.c', 'work_crew.c')
+eddy_sources += files('job_table.c', 'pool.c', 'work.c')

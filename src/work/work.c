@@ -1,170 +1,174 @@
-/* The loop's side of the work pool: ids, completions, cancelling and freeing. */
+/* Jobs and look-ups: completions, cancelling, forks and freeing. */
 #include "base/errors.h"
-#include "work_crew.h"
+#include "job_table.h"
 #include "work_lookup.h"
 
 #include <eddy/layer.h>
 
 #include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 enum {
-    LEAST_DEFAULT_THREADS = 4,
-    MOST_THREADS = 1024,
+    MOST_JOB_THREADS = 1024,
     LOOKUP_THREADS = 32,
-    /* An id is a serial number above the index of the job's slot. */
-    SLOT_BITS = 24,
-    MOST_SLOTS = 1 << SLOT_BITS,
-    KEPT_SLOTS = 1024,
+    /* With those that are stuck in a look-up that was abandoned. */
+    MOST_LOOKUP_THREADS = 512,
 };
 
-struct slot {
-    struct job *job;
-    /* One more than the next free slot's index, or 0. */
-    uint32_t next_free;
+struct jobs {
+    struct pool pool;
+    /* NULL until the first job. */
+    struct job_table *table;
+    /* Jobs that won't run, and whose completion is due. */
+    list_link withdrawn;
+    /* Abandoned look-ups that have started. */
+    unsigned stuck;
 };
 
-struct pool {
-    struct crew *crew;
-    /* Jobs whose `done` is due. */
-    struct job_list collected;
-    struct slot *slots;
-    uint32_t used, capacity, first_free, live;
-    uint64_t serial;
-    unsigned limit;
-};
+static _Thread_local struct job *current_job;
 
-static int make_room(struct pool *pool)
+static struct job *job_of(list_link *link)
 {
-    if (pool->first_free || pool->used < pool->capacity)
-        return 0;
-    if (pool->capacity == MOST_SLOTS)
-        return eddy_fail(ENOMEM, "a loop can't have more than %d jobs at once", MOST_SLOTS);
-    uint32_t capacity = pool->capacity ? 2 * pool->capacity : 16;
-    struct slot *slots = eddy_resize(pool->slots, capacity, sizeof *slots);
-    if (!slots)
-        return -ENOMEM;
-    pool->slots = slots;
-    pool->capacity = capacity;
-    return 0;
+    return OWNER_OF(link, struct job, task.link);
 }
 
-static void enrol(eddy_loop *loop, struct pool *pool, struct job *job)
+static void run_job(struct task *task)
 {
-    uint32_t index = pool->first_free ? pool->first_free - 1 : pool->used++;
-    if (pool->first_free)
-        pool->first_free = pool->slots[index].next_free;
-    pool->slots[index].job = job;
-    pool->live++;
-    job->id = ++pool->serial << SLOT_BITS | index;
-    eddy_count_pending(loop, EDDY_PENDING_JOB, 1);
+    struct job *job = current_job = job_of(&task->link);
+    job->work(job->arg);
+    current_job = NULL;
 }
 
-static void retire(eddy_loop *loop, struct pool *pool, struct job *job)
+bool eddy_job_is_cancelled(void)
 {
-    uint32_t index = (uint32_t)(job->id % MOST_SLOTS);
-    pool->slots[index] = (struct slot){NULL, pool->first_free};
-    pool->first_free = index + 1;
-    job->id = 0;
-    pool->live--;
-    eddy_count_pending(loop, EDDY_PENDING_JOB, -1);
+    return current_job && atomic_load(&current_job->cancelled);
 }
 
-static void trim(struct pool *pool)
+static void count_stuck(struct jobs *jobs, unsigned stuck)
 {
-    if (pool->live || pool->capacity <= KEPT_SLOTS)
-        return;
-    eddy_free(pool->slots);
-    pool->slots = NULL;
-    pool->used = pool->capacity = pool->first_free = 0;
+    unsigned limit = LOOKUP_THREADS + stuck;
+    jobs->stuck = stuck;
+    eddy_pool_set_limit(&jobs->pool, limit < MOST_LOOKUP_THREADS ? limit : MOST_LOOKUP_THREADS);
 }
 
-static struct job *find(const struct pool *pool, eddy_job id)
+static void end_unrun(eddy_loop *loop, struct jobs *jobs, struct job *job)
 {
-    struct job *job =
-        pool && id % MOST_SLOTS < pool->used ? pool->slots[id % MOST_SLOTS].job : NULL;
-    return job && job->id == id ? job : NULL;
-}
-
-static void collect_unrun(eddy_loop *loop, struct pool *pool, struct job *job)
-{
-    job->status = -ECANCELED;
-    job->collected = true;
-    eddy_jobs_append(&pool->collected, job);
+    job->state = JOB_WITHDRAWN;
+    list_append(&jobs->withdrawn, &job->task.link);
     eddy_notify(loop);
 }
 
-static void notice_fork(eddy_loop *loop, struct pool *pool)
+static void cancel_if_forked(eddy_loop *loop, struct jobs *jobs)
 {
-    if (!pool->crew || !eddy_crew_free_if_forked(pool->crew))
+    if (!eddy_pool_reset_if_forked(&jobs->pool))
         return;
-    pool->crew = NULL;
-    for (uint32_t i = 0; i < pool->used; i++)
-        if (pool->slots[i].job && !pool->slots[i].job->collected)
-            collect_unrun(loop, pool, pool->slots[i].job);
+    if (jobs->stuck)
+        count_stuck(jobs, 0);
+    for (struct job *job = NULL; (job = eddy_job_table_next(jobs->table, job));)
+        if (job->state == JOB_SUBMITTED)
+            end_unrun(loop, jobs, job);
 }
 
-static bool cancel(eddy_loop *loop, struct pool *pool, struct job *job)
+static void notice_fork(eddy_loop *loop, struct jobs *jobs)
 {
-    notice_fork(loop, pool);
+    if (eddy_loop_is_inherited(loop))
+        cancel_if_forked(loop, jobs);
+}
+
+static bool cancel(eddy_loop *loop, struct jobs *jobs, struct job *job)
+{
     atomic_store(&job->cancelled, true);
-    if (job->collected || !eddy_crew_withdraw(pool->crew, job))
+    if (job->state != JOB_SUBMITTED || !eddy_pool_withdraw(&jobs->pool, &job->task))
         return false;
-    collect_unrun(loop, pool, job);
+    end_unrun(loop, jobs, job);
     return true;
 }
 
-static void complete(eddy_loop *loop, struct pool *pool, struct job *job)
+static void abandon(eddy_loop *loop, struct jobs *jobs, struct job *job)
 {
-    eddy_job id = job->id;
-    if (!id) {
+    cancel(loop, jobs, job);
+    job->abandoned = true;
+    eddy_count_pending(loop, EDDY_PENDING_JOB, -1);
+}
+
+static void complete(eddy_loop *loop, struct jobs *jobs, struct job *job)
+{
+    int status = job->state == JOB_WITHDRAWN ? -ECANCELED : 0;
+    /* The record stays as it is until the next job is added. */
+    eddy_job_table_remove(jobs->table, job);
+    if (job->abandoned) {
         job->discard(job->arg);
         return;
     }
-    retire(loop, pool, job);
+    eddy_count_pending(loop, EDDY_PENDING_JOB, -1);
     if (!job->done)
         return;
-    bool timed = eddy_handler_begin(loop, "job completion", "job", id, (eddy_any_fn)job->done);
-    job->done(loop, job->status, job->arg);
+    bool timed = eddy_handler_begin(loop, "job completion", "job", job->id, (eddy_any_fn)job->done);
+    job->done(loop, status, job->arg);
     if (timed)
         eddy_handler_end(loop);
 }
 
-static void complete_collected(eddy_loop *loop, void *state)
+static void complete_ended(eddy_loop *loop, struct jobs *jobs, list_link *finished)
 {
-    struct pool *pool = state;
-    notice_fork(loop, pool);
-    if (pool->crew)
-        eddy_crew_collect(pool->crew, &pool->collected);
-    struct job *job = pool->collected.first;
-    pool->collected = (struct job_list){0};
-    for (struct job *next; job; job = next) {
-        next = job->next;
-        complete(loop, pool, job);
-        eddy_free(job);
+    unsigned freed = 0;
+    LIST_FOR_EACH(link, finished)
+    {
+        job_of(link)->state = JOB_FINISHED;
+        freed += job_of(link)->abandoned;
     }
-    trim(pool);
+    if (freed)
+        count_stuck(jobs, jobs->stuck - freed);
+
+    list_link unrun;
+    list_move(&unrun, &jobs->withdrawn);
+    while (!list_is_empty(&unrun))
+        complete(loop, jobs, job_of(list_shift(&unrun)));
+    while (!list_is_empty(finished))
+        complete(loop, jobs, job_of(list_shift(finished)));
 }
 
-static void restart(eddy_loop *loop, void *state, bool forked)
+static void notified(eddy_loop *loop, void *state)
 {
-    struct pool *pool = state;
-    if (!forked)
+    struct jobs *jobs = state;
+    if (!jobs->table)
         return;
-    notice_fork(loop, pool);
-    if (pool->collected.first)
+    notice_fork(loop, jobs);
+    list_link finished;
+    list_init(&finished);
+    eddy_pool_collect(&jobs->pool, &finished);
+    complete_ended(loop, jobs, &finished);
+    if (eddy_job_table_has_spare(jobs->table))
+        eddy_request_trim(loop);
+}
+
+static void restarted(eddy_loop *loop, void *state, bool forked)
+{
+    struct jobs *jobs = state;
+    if (!forked || !jobs->table)
+        return;
+    cancel_if_forked(loop, jobs);
+    if (!list_is_empty(&jobs->withdrawn))
         eddy_notify(loop);
+}
+
+static bool trim(eddy_loop *loop, void *state)
+{
+    struct jobs *jobs = state;
+    if (!jobs->table)
+        return false;
+    notice_fork(loop, jobs);
+    eddy_job_table_trim(jobs->table);
+    return eddy_pool_trim(&jobs->pool) || eddy_job_table_has_spare(jobs->table);
 }
 
 static void dump(eddy_loop *loop, void *state, FILE *out)
 {
     (void)loop;
-    const struct pool *pool = state;
-    for (uint32_t i = 0; i < pool->used; i++) {
-        const struct job *job = pool->slots[i].job;
+    const struct jobs *jobs = state;
+    for (struct job *job = NULL; jobs->table && (job = eddy_job_table_next(jobs->table, job));) {
         char work[256], done[256];
-        if (job)
+        if (!job->abandoned)
             fprintf(out, "%s %" PRIu64 ": %s, then %s\n", job->discard ? "look-up" : "job", job->id,
                     eddy_function_name((eddy_any_fn)job->work, work, sizeof work),
                     job->done ? eddy_function_name((eddy_any_fn)job->done, done, sizeof done)
@@ -172,51 +176,70 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
     }
 }
 
-static void shut_down(eddy_loop *loop, void *state)
+/* Returns false if there never was a job. */
+static bool cancel_all(eddy_loop *loop, struct jobs *jobs)
 {
-    struct pool *pool = state;
-    notice_fork(loop, pool);
+    if (!jobs->table)
+        return false;
+    notice_fork(loop, jobs);
     /* Otherwise a job that stops on request would let a waiting one start. */
-    if (pool->crew)
-        eddy_crew_set_limit(pool->crew, 0);
-    for (uint32_t i = 0; i < pool->used; i++) {
-        struct job *job = pool->slots[i].job;
-        if (job)
-            cancel(loop, pool, job);
-        if (job && job->discard)
-            retire(loop, pool, job);
+    eddy_pool_set_limit(&jobs->pool, 0);
+    for (struct job *job = NULL; (job = eddy_job_table_next(jobs->table, job));) {
+        if (job->discard && !job->abandoned)
+            abandon(loop, jobs, job);
+        else
+            cancel(loop, jobs, job);
     }
-    /* Only look-ups, which are all abandoned by now, can be running without being live. */
-    bool wait = pool->live > 0;
-    if (pool->crew)
-        eddy_crew_dismiss(pool->crew, wait, &pool->collected);
-    pool->crew = NULL;
-    complete_collected(loop, pool);
+    return true;
 }
 
-static void release(eddy_loop *loop, void *state)
+static void shut_down_jobs(eddy_loop *loop, void *state)
 {
-    (void)loop;
-    eddy_free(((struct pool *)state)->slots);
+    struct jobs *jobs = state;
+    if (!cancel_all(loop, jobs))
+        return;
+    list_link finished;
+    list_init(&finished);
+    eddy_pool_stop(&jobs->pool, &finished);
+    complete_ended(loop, jobs, &finished);
+    eddy_job_table_free(jobs->table);
+    jobs->table = NULL;
 }
 
-#define POOL_LAYER                                                                                 \
+static void discard_table(void *table)
+{
+    for (struct job *job = NULL; (job = eddy_job_table_next(table, job));)
+        job->discard(job->arg);
+    eddy_job_table_free(table);
+}
+
+static void shut_down_lookups(eddy_loop *loop, void *state)
+{
+    struct jobs *jobs = state;
+    if (!cancel_all(loop, jobs))
+        return;
+    while (!list_is_empty(&jobs->withdrawn))
+        complete(loop, jobs, job_of(list_shift(&jobs->withdrawn)));
+    eddy_pool_detach(&jobs->pool, discard_table, jobs->table);
+    jobs->table = NULL;
+}
+
+#define JOBS_LAYER(shut_down)                                                                      \
     {                                                                                              \
-        .size = sizeof(eddy_layer), .state_size = sizeof(struct pool),                             \
-        .notified = complete_collected, .restarted = restart, .dump = dump, .shutdown = shut_down, \
-        .release = release,                                                                        \
+        .size = sizeof(eddy_layer), .state_size = sizeof(struct jobs), .notified = notified,       \
+        .restarted = restarted, .dump = dump, .shutdown = (shut_down), .trim = trim,               \
     }
 
-/* One array, so that no linker can fold the two into one address. */
-static const eddy_layer layers[] = {POOL_LAYER, POOL_LAYER};
-static const eddy_layer *const job_layer = &layers[0], *const lookup_layer = &layers[1];
+static const eddy_layer job_layer = JOBS_LAYER(shut_down_jobs);
+static const eddy_layer lookup_layer = JOBS_LAYER(shut_down_lookups);
 
-static unsigned default_threads(void)
+static int set_up(struct jobs *jobs, bool for_lookups)
 {
-    long processors = sysconf(_SC_NPROCESSORS_ONLN);
-    if (processors < LEAST_DEFAULT_THREADS)
-        return LEAST_DEFAULT_THREADS;
-    return processors < MOST_THREADS ? (unsigned)processors : MOST_THREADS;
+    if (!jobs->pool.limit)
+        jobs->pool.limit = for_lookups ? LOOKUP_THREADS : eddy_pool_default_limit();
+    list_init(&jobs->withdrawn);
+    jobs->table = eddy_job_table_new();
+    return jobs->table ? 0 : -ENOMEM;
 }
 
 static eddy_job add(eddy_loop *loop, eddy_work_fn work, eddy_done_fn done, eddy_work_fn discard,
@@ -233,25 +256,26 @@ static eddy_job add(eddy_loop *loop, eddy_work_fn work, eddy_done_fn done, eddy_
     /* A new thread would ring the parent's loop, and race with the child's taking it over. */
     if (eddy_loop_is_inherited(loop) && eddy_loop_after_fork(loop) < 0)
         return 0;
-    struct pool *pool = eddy_layer_state(loop, discard ? lookup_layer : job_layer);
-    if (!pool || make_room(pool))
+    struct jobs *jobs = eddy_layer_state(loop, discard ? &lookup_layer : &job_layer);
+    if (!jobs || (!jobs->table && set_up(jobs, discard)))
         return 0;
-    notice_fork(loop, pool);
-    if (!pool->crew && !(pool->crew = eddy_crew_new(loop)))
-        return 0;
-    if (!pool->limit)
-        pool->limit = discard ? LOOKUP_THREADS : default_threads();
-
-    struct job *job = eddy_alloc(sizeof *job);
+    struct job *job = eddy_job_table_add(jobs->table);
     if (!job)
         return 0;
-    *job = (struct job){.work = work, .done = done, .discard = discard, .arg = arg};
-    if (eddy_crew_add(pool->crew, job, pool->limit)) {
-        eddy_free(job);
+    job->task.run = run_job;
+    job->work = work;
+    job->done = done;
+    job->discard = discard;
+    job->arg = arg;
+    job->abandoned = false;
+    atomic_store_explicit(&job->cancelled, false, memory_order_relaxed);
+    eddy_job id = job->id;
+    if (eddy_pool_submit(loop, &jobs->pool, &job->task)) {
+        eddy_job_table_remove(jobs->table, job);
         return 0;
     }
-    enrol(loop, pool, job);
-    return job->id;
+    eddy_count_pending(loop, EDDY_PENDING_JOB, 1);
+    return id;
 }
 
 eddy_job eddy_add_job(eddy_loop *loop, eddy_work_fn work, eddy_done_fn done, void *arg)
@@ -265,35 +289,43 @@ eddy_job eddy_add_lookup(eddy_loop *loop, eddy_work_fn work, eddy_done_fn done,
     return add(loop, work, done, discard, arg);
 }
 
+static struct job *find(eddy_loop *loop, struct jobs *jobs, eddy_job id)
+{
+    if (!jobs || !jobs->table)
+        return NULL;
+    notice_fork(loop, jobs);
+    return eddy_job_table_find(jobs->table, id);
+}
+
 bool eddy_cancel_job(eddy_loop *loop, eddy_job job)
 {
-    struct pool *pool = loop && job ? eddy_layer_state(loop, job_layer) : NULL;
-    struct job *found = find(pool, job);
-    return found && cancel(loop, pool, found);
+    struct jobs *jobs = loop && job ? eddy_layer_state(loop, &job_layer) : NULL;
+    struct job *found = find(loop, jobs, job);
+    return found && cancel(loop, jobs, found);
 }
 
 void eddy_abandon_lookup(eddy_loop *loop, eddy_job job)
 {
-    struct pool *pool = job ? eddy_layer_state(loop, lookup_layer) : NULL;
-    struct job *found = find(pool, job);
-    if (!found)
+    struct jobs *jobs = job ? eddy_layer_state(loop, &lookup_layer) : NULL;
+    struct job *found = find(loop, jobs, job);
+    if (!found || found->abandoned)
         return;
-    cancel(loop, pool, found);
-    retire(loop, pool, found);
+    abandon(loop, jobs, found);
+    if (found->state == JOB_SUBMITTED)
+        count_stuck(jobs, jobs->stuck + 1);
 }
 
 int eddy_set_job_threads(eddy_loop *loop, unsigned count)
 {
     if (!loop)
         return eddy_reject_null(loop, "set the number of threads");
-    if (count < 1 || count > MOST_THREADS)
-        return eddy_fail(EINVAL, "a work pool needs 1 to %d threads, not %u", MOST_THREADS, count);
-    struct pool *pool = eddy_layer_state(loop, job_layer);
-    if (!pool)
+    if (count < 1 || count > MOST_JOB_THREADS)
+        return eddy_fail(EINVAL, "a work pool needs 1 to %d threads, not %u", MOST_JOB_THREADS,
+                         count);
+    struct jobs *jobs = eddy_layer_state(loop, &job_layer);
+    if (!jobs)
         return -errno;
-    notice_fork(loop, pool);
-    pool->limit = count;
-    if (pool->crew)
-        eddy_crew_set_limit(pool->crew, count);
+    notice_fork(loop, jobs);
+    eddy_pool_set_limit(&jobs->pool, count);
     return 0;
 }

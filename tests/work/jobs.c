@@ -3,6 +3,7 @@
 #include <eddy/layer.h>
 
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 
@@ -176,4 +177,142 @@ THREADED_TEST(work, refuses_bad_arguments_and_survives_failed_allocations)
     }
     CHECK_OK(eddy_run(loop));
     CHECK_EQ(done, 1);
+}
+
+static void do_nothing(void *arg)
+{
+}
+
+static void run_empty_jobs(eddy_loop *loop, int count)
+{
+    int done = 0;
+    for (int i = 0; i < count; i++)
+        CHECK(eddy_add_job(loop, do_nothing, count_done, &done));
+    RUN_UNTIL(loop, done == count);
+}
+
+/* It returns only if four threads are in it at once. */
+static void meet_three_others(void *arg)
+{
+    atomic_int *arrived = arg;
+    for (++*arrived; *arrived < 4;)
+        sched_yield();
+}
+
+THREADED_TEST_ONCE(work, every_free_thread_starts_a_job_even_in_a_torrent)
+{
+    eddy_loop *loop = eddy_loop_new(NULL);
+    CHECK_OK(eddy_set_job_threads(loop, 4));
+    uint64_t seed = 1;
+    for (int round = 0; round < 40; round++) {
+        atomic_int arrived = 0;
+        run_empty_jobs(loop, (int)random_below(&seed, 2000));
+        for (int i = 0; i < 4; i++) {
+            for (uint32_t empty = random_below(&seed, 300); empty; empty--)
+                CHECK(eddy_add_job(loop, do_nothing, NULL, NULL));
+            CHECK(eddy_add_job(loop, meet_three_others, NULL, &arrived));
+        }
+        CHECK_OK(eddy_run(loop));
+    }
+    CHECK_OK(eddy_loop_free(loop));
+}
+
+THREADED_TEST(work, a_completion_does_not_wait_for_the_next_job_of_its_thread)
+{
+    begin();
+    int done = 0;
+    CHECK_OK(eddy_set_job_threads(loop, 1));
+    for (int i = 0; i < 100; i++)
+        CHECK(eddy_add_job(loop, do_nothing, count_done, &done));
+    CHECK(eddy_add_job(loop, wait_at_gate, NULL, NULL));
+    RUN_UNTIL(loop, done == 100);
+    write_text(gate.writer, "x");
+    CHECK_OK(eddy_run(loop));
+}
+
+enum {
+    RANDOM_JOBS = 20000
+};
+
+static struct record {
+    eddy_job id;
+    int runs, completions, status;
+    bool withdrawn;
+} records[RANDOM_JOBS];
+static atomic_int running_now;
+static int most_at_once;
+static struct record *last_started;
+
+static void run_recorded(void *arg)
+{
+    struct record *record = arg;
+    CHECK_LE(++running_now, most_at_once);
+    if (most_at_once == 1) {
+        CHECK(!last_started || last_started < record);
+        last_started = record;
+    }
+    record->runs++;
+    running_now--;
+}
+
+static void record_done(eddy_loop *loop, int status, void *arg)
+{
+    struct record *record = arg;
+    record->completions++;
+    record->status = status;
+}
+
+static void run_random_jobs(int most_threads)
+{
+    eddy_loop *loop = eddy_loop_new(NULL);
+    uint64_t seed = (uint64_t)most_threads;
+    most_at_once = most_threads;
+    CHECK_OK(eddy_set_job_threads(loop, (unsigned)most_threads));
+    for (uint32_t i = 0; i < RANDOM_JOBS; i++) {
+        CHECK(records[i].id = eddy_add_job(loop, run_recorded, record_done, &records[i]));
+        struct record *recent = &records[i - random_below(&seed, i < 50 ? i + 1 : 50)];
+        uint32_t action = random_below(&seed, 1000);
+        if (action < 100 && eddy_cancel_job(loop, recent->id))
+            recent->withdrawn = true;
+        else if (action >= 970)
+            tick_now(loop);
+        else if (action >= 967)
+            CHECK_OK(eddy_run(loop));
+        else if (action >= 964)
+            CHECK_OK(eddy_set_job_threads(loop, 1 + random_below(&seed, (uint32_t)most_threads)));
+    }
+    CHECK_OK(eddy_run(loop));
+    CHECK_OK(eddy_loop_free(loop));
+    for (const struct record *record = records; record < records + RANDOM_JOBS; record++) {
+        CHECK_EQ(record->completions, 1);
+        CHECK_EQ(record->runs, !record->withdrawn);
+        CHECK_EQ(record->status, record->withdrawn ? -ECANCELED : 0);
+    }
+}
+
+THREADED_TEST_ONCE(work, one_thread_starts_jobs_in_order_while_some_are_cancelled)
+{
+    run_random_jobs(1);
+}
+
+THREADED_TEST_ONCE(work, each_job_ends_once_while_the_limit_changes)
+{
+    run_random_jobs(6);
+}
+
+THREADED_TEST_ONCE(work, memory_goes_back_after_a_burst_although_a_job_still_runs)
+{
+    eddy_loop *loop = eddy_loop_new(NULL);
+    begin();
+    run_empty_jobs(loop, 10);
+    size_t before = live_bytes();
+    for (int i = 0; i < 50000; i++)
+        CHECK(eddy_add_job(loop, do_nothing, NULL, NULL));
+    CHECK(eddy_add_job(loop, wait_at_gate, NULL, NULL));
+    CHECK_GE(live_bytes(), before + 1000000);
+    while (live_bytes() > before + 50000)
+        CHECK_EQ(eddy_tick(loop, EDDY_MS(100)), 1);
+    write_text(gate.writer, "x");
+    run_empty_jobs(loop, 1000);
+    CHECK_OK(eddy_loop_free(loop));
 }
