@@ -1,17 +1,40 @@
-/* How systems differ over child processes. */
+/* How systems differ over child processes. Calls fail with -1 and errno, and ENOSYS if missing. */
 #ifndef EDDY_PROCESS_PLATFORM_H
 #define EDDY_PROCESS_PLATFORM_H
 
-#include <spawn.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
 
-/* Opens a blocking, close-on-exec pipe. Fails with -1. */
+/* FreeBSD's NSIG leaves out the real-time signals. */
+#ifdef _SIG_MAXSIG
+#define LAST_SIGNAL _SIG_MAXSIG
+#else
+#define LAST_SIGNAL (NSIG - 1)
+#endif
+
+/* Opens a blocking, close-on-exec pipe. */
 int eddy_open_child_pipe(int ends[2]);
 
-/* pidfd_open() and pidfd_send_signal(). They fail with -1, and ENOSYS where there is none. */
-int eddy_pidfd_open(pid_t pid);
-int eddy_pidfd_signal(int pidfd, int signo);
+/* Opens the pipe or terminal at `fd` again, as a file with flags of its own. */
+int eddy_reopen(int fd, int flags);
 
-/* Has the child change its folder. Returns 0 or a positive errno. */
-int eddy_add_chdir_action(posix_spawn_file_actions_t *actions, const char *folder);
+int eddy_pidfd_open(pid_t pid);
+
+/* Before Linux 6.9, `whole_group` gives EINVAL. */
+int eddy_pidfd_signal(int pidfd, int signo, bool whole_group);
+
+bool eddy_has_death_signal(void);
+
+/* Sets the supplementary groups of a process whose own group is to be `group`. */
+int eddy_set_groups(gid_t group, const gid_t *groups, size_t count);
+
+/* The rest are safe between vfork() and exec. */
+
+/* Asks for a signal when the parent ends. On Linux that means the parent's thread. */
+int eddy_set_death_signal(int signo);
+
+/* Closes the descriptors from `first` to `last`, which is INT_MAX for all the rest. */
+void eddy_close_range(int first, int last);
 
 #endif

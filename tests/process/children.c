@@ -2,6 +2,9 @@
 
 #include "support/sandbox.h"
 
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -27,7 +30,6 @@ void record_exit(eddy_process *process, int status, int signo, void *arg)
     child->exits++;
     child->status = status;
     child->signo = signo;
-    CHECK_EQ(eddy_process_kill(process, 0), -ESRCH);
 }
 
 eddy_process *spawn_child(eddy_loop *loop, const char *const argv[],
@@ -48,6 +50,47 @@ const struct child *run_child(eddy_loop *loop, const char *const argv[],
     CHECK_OK(eddy_run(loop));
     CHECK_EQ(child.exits, 1);
     return &child;
+}
+
+void check_refused(eddy_loop *loop, const char *const argv[], const eddy_spawn_options *options,
+                   int error, const char *cause)
+{
+    struct child child = {0};
+    CHECK(!eddy_spawn(loop, argv, options, record_exit, &child));
+    CHECK_EQ(errno, error);
+    CHECK_CONTAINS(eddy_last_error(), cause);
+    CHECK_OK(eddy_run(loop));
+    CHECK_EQ(child.exits + child.closed_streams, 0);
+    check_no_children();
+}
+
+const char *script_output(eddy_loop *loop, const char *script, const eddy_spawn_options *options)
+{
+    eddy_spawn_options recorded = *options;
+    recorded.output = (eddy_stdio)RECORDED;
+    return run_child(loop, ARGV("sh", "-c", script), &recorded)->output;
+}
+
+void await_exit_of(pid_t pid)
+{
+    CHECK_OK(waitid(P_PID, (id_t)pid, &(siginfo_t){0}, WEXITED | WNOWAIT));
+}
+
+void await_reaper(void)
+{
+    while (live_blocks())
+        poll(NULL, 0, 1);
+    check_no_children();
+}
+
+struct pty open_pty(void)
+{
+    int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+    int master = close_after_test(posix_openpt(flags));
+    CHECK_OK(grantpt(master) || unlockpt(master));
+    int slave = close_after_test(open(ptsname(master), flags | O_NONBLOCK));
+    CHECK_OK(fcntl(master, F_SETFL, O_NONBLOCK));
+    return (struct pty){master, slave};
 }
 
 void check_no_children(void)

@@ -30,6 +30,26 @@ eddy_process *spawn_child(eddy_loop *loop, const char *const argv[],
 const struct child *run_child(eddy_loop *loop, const char *const argv[],
                               const eddy_spawn_options *options);
 
+/** Runs a shell script to its end, and returns its standard output. */
+const char *script_output(eddy_loop *loop, const char *script, const eddy_spawn_options *options);
+
+/** Checks that spawning fails in this way, and that nothing comes of it. */
+void check_refused(eddy_loop *loop, const char *const argv[], const eddy_spawn_options *options,
+                   int error, const char *cause);
+
+/** Blocks until a child has ended, without reaping it. */
+void await_exit_of(pid_t pid);
+
+/** Once every loop is freed, waits until the library has reaped the children that were left. */
+void await_reaper(void);
+
+struct pty {
+    int master, slave;
+};
+
+/** A pty that is nobody's controlling terminal. It is as the harness's descriptors are. */
+struct pty open_pty(void);
+
 /** Fails if the test has a child, running or a zombie. */
 void check_no_children(void);
 

@@ -1,9 +1,10 @@
 /* Exits, signals and reaping. */
 #include "children.h"
 
-#include <sched.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
-#include <sys/wait.h>
+#include <sys/ptrace.h>
 
 PROCESS_TEST(lifetime, each_exit_status_arrives)
 {
@@ -36,24 +37,12 @@ PROCESS_TEST(lifetime, a_stopped_child_has_not_ended_but_a_killed_one_has)
     CHECK_EQ(child.status, 128 + SIGKILL);
 }
 
-PROCESS_TEST(lifetime, a_group_is_killed_together)
-{
-    struct child child;
-    eddy_process *process = spawn_child(loop, ARGV("sh", "-c", "(echo up; sleep 40; :) & wait"),
-                                        OPTIONS(.output = RECORDED, .new_group = true), &child);
-    CHECK_EQ(getpgid(eddy_process_id(process)), eddy_process_id(process));
-    RUN_UNTIL(loop, child.size);
-    CHECK_OK(eddy_process_kill(process, SIGKILL));
-    /* The pipe ends only once the grandchild has. */
-    RUN_UNTIL(loop, child.closed_streams && child.exits);
-}
-
 PROCESS_TEST(lifetime, other_children_and_sigchld_are_left_alone)
 {
     pid_t other = fork_child();
     if (other == 0)
         _exit(7);
-    CHECK_OK(waitid(P_PID, (id_t)other, &(siginfo_t){0}, WEXITED | WNOWAIT));
+    await_exit_of(other);
     sigset_t blocked;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGCHLD);
@@ -96,11 +85,11 @@ PROCESS_TEST(lifetime, an_exit_callback_can_spawn)
     check_no_children();
 }
 
-PROCESS_TEST(lifetime, freeing_the_loop_kills_and_reaps)
+PROCESS_TEST(lifetime, freeing_the_loop_kills_if_asked)
 {
     struct child child;
-    spawn_child(loop, SLEEPER, OPTIONS(.output = RECORDED), &child);
-    CHECK(eddy_spawn(loop, SLEEPER, NULL, spawn_again, NULL));
+    spawn_child(loop, SLEEPER, OPTIONS(.output = RECORDED, .kill_on_free = true), &child);
+    CHECK(eddy_spawn(loop, SLEEPER, OPTIONS(.kill_on_free = true), spawn_again, NULL));
     CHECK_OK(eddy_loop_free(loop));
     CHECK_EQ(child.signo, SIGKILL);
     CHECK_EQ(child.closed_streams, 1);
@@ -108,25 +97,201 @@ PROCESS_TEST(lifetime, freeing_the_loop_kills_and_reaps)
     check_no_children();
 }
 
-PROCESS_TEST(lifetime, a_child_can_outlive_the_loop_and_leaves_no_zombie)
+/* A child that says "saved" once it is let go. */
+struct gated {
+    struct pipe_ends gate, result;
+    struct child child;
+    pid_t pid;
+};
+
+static void start_gated(eddy_loop *loop, struct gated *gated, eddy_spawn_options *options)
+{
+    gated->gate = open_pipe();
+    gated->result = open_pipe();
+    CHECK_OK(fcntl(gated->gate.reader, F_SETFL, 0));
+    options->input = (eddy_stdio){.kind = EDDY_STDIO_FD, .fd = gated->gate.reader};
+    options->output = (eddy_stdio){.kind = EDDY_STDIO_FD, .fd = gated->result.writer};
+    gated->pid = eddy_process_id(
+        spawn_child(loop, ARGV("sh", "-c", "read x; printf saved"), options, &gated->child));
+    CHECK_OK(close(gated->result.writer));
+}
+
+static void check_outlived(const struct gated *gated)
+{
+    CHECK_EQ(gated->child.exits, 1);
+    CHECK_EQ(gated->child.status, -ECANCELED);
+    write_text(gated->gate.writer, "\n");
+    await_fd(gated->result.reader, POLLIN);
+    CHECK_STR(read_text(gated->result.reader), "saved");
+    while (kill(gated->pid, 0) == 0)
+        poll(NULL, 0, 1);
+}
+
+PROCESS_TEST(lifetime, children_outlive_the_loop_and_each_is_reaped_as_it_ends)
+{
+    struct gated first, second;
+    start_gated(loop, &first, OPTIONS(.new_group = true));
+    /* These are the options of a program built for 0.1.0. */
+    eddy_spawn_options old = {.size = offsetof(eddy_spawn_options, fds)};
+    ((bool *)&old.new_group)[1] = true;
+    start_gated(loop, &second, &old);
+    struct child ended;
+    await_exit_of(eddy_process_id(spawn_child(loop, ARGV("false"), NULL, &ended)));
+
+    CHECK_OK(eddy_loop_free(loop));
+    CHECK_EQ(ended.status, 1);
+    check_outlived(&second);
+    check_outlived(&first);
+    await_reaper();
+}
+
+PROCESS_TEST(lifetime, a_child_outlives_a_loop_freed_without_memory)
+{
+    struct gated gated;
+    start_gated(loop, &gated, OPTIONS(.folder = NULL));
+    fail_all_allocations(0);
+    CHECK_OK(eddy_loop_free(loop));
+    check_outlived(&gated);
+    await_reaper();
+}
+
+static void *start_gated_on_default_loop(void *gated)
+{
+    start_gated(eddy_default_loop(), gated, OPTIONS(.folder = NULL));
+    return NULL;
+}
+
+THREADED_TEST_ONCE(lifetime, a_child_outlives_the_thread_that_started_it)
+{
+    struct gated gated;
+    join_thread(start_thread(start_gated_on_default_loop, &gated));
+    check_outlived(&gated);
+    await_reaper();
+}
+
+static void terminate(eddy_process *process, int status, int signo, void *arg)
+{
+    CHECK_EQ(status, -ECANCELED);
+    CHECK_OK(eddy_process_kill(process, SIGTERM));
+}
+
+PROCESS_TEST(lifetime, a_child_that_is_left_can_be_signalled_from_its_callback)
+{
+    CHECK(eddy_spawn(loop, ARGV("sleep", "60"), NULL, terminate, NULL));
+    CHECK_OK(eddy_loop_free(loop));
+    await_reaper();
+}
+
+static pid_t fork_to_exit(int code)
+{
+    pid_t pid = fork_child();
+    if (pid == 0)
+        _exit(code);
+    return pid;
+}
+
+PROCESS_TEST(lifetime, a_forked_child_can_be_watched)
+{
+    struct child early = {0}, late = {0};
+    pid_t ended = fork_to_exit(5), waiting = fork_child();
+    while (waiting == 0)
+        pause();
+    await_exit_of(ended);
+    CHECK(eddy_process_watch(loop, ended, record_exit, &early));
+    eddy_process *process = eddy_process_watch(loop, waiting, record_exit, &late);
+    CHECK_EQ(early.exits, 0);
+    RUN_UNTIL(loop, early.exits);
+    CHECK_EQ(early.status, 5);
+    CHECK_OK(eddy_process_kill(process, SIGKILL));
+    CHECK_OK(eddy_run(loop));
+    CHECK_EQ(late.signo, SIGKILL);
+    check_no_children();
+
+    const pid_t strangers[] = {ended, getpid(), 0, -1};
+    for (size_t i = 0; i < 4; i++) {
+        CHECK(!eddy_process_watch(loop, strangers[i], NULL, NULL));
+        CHECK_EQ(errno, ECHILD);
+    }
+}
+
+PROCESS_TEST(lifetime, a_child_that_cannot_be_watched_is_untouched)
+{
+    pid_t pid = fork_to_exit(6);
+    struct child child = {0};
+    for (size_t successes = 0;; successes++) {
+        fail_one_allocation(successes);
+        if (eddy_process_watch(loop, pid, record_exit, &child))
+            break;
+        CHECK_EQ(errno, ENOMEM);
+    }
+    stop_failing_allocations();
+    CHECK_OK(eddy_run(loop));
+    CHECK_EQ(child.status, 6);
+}
+
+static void *spawn_follower(void *gate)
+{
+    eddy_spawn_options *options = OPTIONS(.parent_death_signal = SIGKILL, .inherit_fds = true,
+                                          .input = {.kind = EDDY_STDIO_FD, .fd = *(int *)gate});
+    const char *script = "read x; echo alive; exec sleep 60";
+    return eddy_spawn(eddy_default_loop(), ARGV("sh", "-c", script), options, NULL, NULL);
+}
+
+TEST_ONCE(lifetime, the_death_signal_comes_with_the_process_and_not_the_thread)
+{
+    struct pipe_ends gate = open_pipe(), result = open_pipe();
+    CHECK_OK(fcntl(gate.reader, F_SETFL, 0));
+    pid_t parent = fork_child();
+    if (parent == 0) {
+        CHECK_EQ(dup2(result.writer, STDOUT_FILENO), STDOUT_FILENO);
+        if (!join_thread(start_thread(spawn_follower, &gate.reader)))
+            _exit(2);
+        write_text(gate.writer, "\n");
+        for (;;)
+            pause();
+    }
+    CHECK_OK(close(result.writer));
+    await_fd(result.reader, POLLIN);
+    bool has_spoken = strcmp(read_text(result.reader), "alive\n") == 0;
+    kill(parent, SIGKILL);
+    if (wait_for_child(parent) == 2 && !HAS_DEATH_SIGNAL)
+        skip_test("this system has no signal for a parent's death");
+    CHECK(has_spoken);
+    await_fd(result.reader, POLLIN);
+    CHECK_EQ(read(result.reader, &(char){0}, 1), 0);
+}
+
+#ifdef __linux__
+TEST(lifetime, an_exit_that_a_debugger_holds_back_neither_blocks_nor_spins)
 {
     struct child child;
-    pid_t pid = eddy_process_id(spawn_child(loop, SLEEPER, OPTIONS(.outlives_loop = true), &child));
-    CHECK_OK(eddy_loop_free(loop));
-    CHECK_EQ(child.exits, 1);
-    CHECK_EQ(child.status, -ECANCELED);
-    CHECK_OK(kill(pid, SIGKILL));
-    /* The reaper's last act is to free the process. */
-    while (live_blocks())
-        sched_yield();
-    check_no_children();
+    struct pipe_ends attached = open_pipe();
+    eddy_process *process = spawn_child(loop, SLEEPER, NULL, &child);
+    pid_t pid = eddy_process_id(process), debugger = fork_child();
+    if (debugger == 0) {
+        write_text(attached.writer, ptrace(PTRACE_SEIZE, pid, NULL, NULL) == 0 ? "yes" : "no");
+        for (;;)
+            pause();
+    }
+    await_fd(attached.reader, POLLIN);
+    bool is_traced = strcmp(read_text(attached.reader), "yes") == 0;
+    CHECK_OK(eddy_process_kill(process, SIGKILL));
+    CHECK_NO_SPIN(loop);
+    CHECK(!is_traced || !child.exits);
+    CHECK_OK(kill(debugger, SIGKILL));
+    CHECK_EQ(wait_for_child(debugger), 128 + SIGKILL);
+    CHECK_OK(eddy_run(loop));
+    CHECK_EQ(child.signo, SIGKILL);
+    if (!is_traced)
+        skip_test("this process may not trace another");
 }
+#endif
 
 PROCESS_TEST(lifetime, a_forked_copy_leaves_the_child_alone)
 {
     require_fork(loop);
     struct child child;
-    eddy_process *process = spawn_child(loop, SLEEPER, NULL, &child);
+    eddy_process *process = spawn_child(loop, SLEEPER, OPTIONS(.kill_on_free = true), &child);
     for (int takes_over = 0; takes_over < 2; takes_over++) {
         pid_t copy = fork_child();
         if (copy == 0) {
@@ -173,7 +338,7 @@ PROCESS_TEST(lifetime, several_loops_get_their_own_exits)
 TEST(lifetime, is_dumped_and_can_be_unreferenced)
 {
     static struct child child;
-    eddy_process *process = spawn_child(loop, SLEEPER, NULL, &child);
+    eddy_process *process = spawn_child(loop, SLEEPER, OPTIONS(.kill_on_free = true), &child);
     CHECK_CONTAINS(dump_of(loop), "(sleep)");
     CHECK_CONTAINS(dump_of(loop), ": record_exit\n");
     CHECK(tick_now(loop));

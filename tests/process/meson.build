@@ -1,6 +1,19 @@
+process_probe = executable('probe', 'probe.c')
+
 test_programs += {
   'name': 'process',
-  'sources': files('children.c', 'lifetime.c', 'spawning.c'),
-  'c_args': '-DHAVE_EXAMPLES=@0@'.format(is_variable('time_limit').to_int()),
-  'depends': get_variable('time_limit', []),
+  'sources': files(
+    'children.c',
+    'descriptors.c',
+    'examples.c',
+    'groups.c',
+    'lifetime.c',
+    'spawning.c',
+  ),
+  'c_args': [
+    '-DHAVE_EXAMPLES=@0@'.format(is_variable('time_limit').to_int()),
+    '-DHAS_DEATH_SIGNAL=@0@'.format((host_machine.system() in ['linux', 'freebsd']).to_int()),
+    '-DREOPENS_PIPES=@0@'.format(config.get('EDDY_HAVE_PROC_FD')),
+  ],
+  'depends': [process_probe, get_variable('time_limit', [])],
 }

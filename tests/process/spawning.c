@@ -2,22 +2,13 @@
 #include "children.h"
 
 #include <fcntl.h>
+#include <grp.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-
-static void check_refused(eddy_loop *loop, const char *const argv[],
-                          const eddy_spawn_options *options, int error, const char *cause)
-{
-    struct child child = {0};
-    CHECK(!eddy_spawn(loop, argv, options, record_exit, &child));
-    CHECK_EQ(errno, error);
-    CHECK_CONTAINS(eddy_last_error(), cause);
-    CHECK_OK(eddy_run(loop));
-    CHECK_EQ(child.exits + child.closed_streams, 0);
-    check_no_children();
-}
+#include <sys/stat.h>
 
 TEST(spawning, arguments_reach_the_program_untouched)
 {
@@ -137,6 +128,85 @@ TEST(spawning, blocked_and_ignored_signals_are_not_passed_on)
     }
 }
 
+TEST(spawning, ignored_signals_can_be_kept)
+{
+    signal(SIGHUP, SIG_IGN);
+    const char *script = "kill -HUP $$; echo alive; kill -TERM $$; echo immortal";
+    CHECK_STR(script_output(loop, script, OPTIONS(.keep_ignored_signals = true)), "alive\n");
+    CHECK_STR(script_output(loop, script, OPTIONS(.keep_ignored_signals = false)), "");
+}
+
+TEST(spawning, the_first_argument_can_differ_from_the_program)
+{
+    CHECK_STR(script_output(loop, "echo $0", OPTIONS(.argv0 = "other")), "other\n");
+}
+
+TEST(spawning, a_file_that_is_no_program_fails_the_call)
+{
+    char path[] = "/tmp/eddy-test-XXXXXX";
+    int fd = mkstemp(path);
+    write_text(fd, "#!/no/such/interpreter\n");
+    CHECK_OK(fchmod(fd, 0700));
+    CHECK_OK(close(fd));
+    if (!UNDER_VALGRIND)
+        check_refused(loop, ARGV(path), OPTIONS(.output = RECORDED), ENOENT, path);
+    CHECK_OK(unlink(path));
+}
+
+TEST(spawning, a_child_can_be_another_user)
+{
+    if (geteuid() != 0)
+        skip_test("only root can change its user");
+    const char *script = "id -ru; id -u; id -G";
+    eddy_identity identity = {.user = 4001, .group = 4002};
+    CHECK_OK(setgroups(1, &(gid_t){4005}));
+    CHECK_STR(script_output(loop, script, OPTIONS(.identity = &identity, .folder = "/")),
+              "4001\n4001\n4002\n");
+    identity.groups = (gid_t[]){4003, 4004};
+    identity.group_count = 2;
+    CHECK_STR(script_output(loop, script, OPTIONS(.identity = &identity, .folder = "/")),
+              "4001\n4001\n4002 4003 4004\n");
+    CHECK_EQ(geteuid(), 0);
+}
+
+TEST(spawning, an_identity_that_cannot_be_had_fails_the_call)
+{
+    require_fork(loop);
+    check_refused(loop, ARGV("true"), OPTIONS(.identity = &(eddy_identity){.group = (gid_t)-1}),
+                  EINVAL, "both a user and a group");
+    pid_t pid = fork_child();
+    if (pid == 0) {
+        CHECK(geteuid() != 0 || setuid(4001) == 0);
+        CHECK_OK(eddy_loop_after_fork(loop));
+        check_refused(loop, ARGV("/bin/sh"), OPTIONS(.identity = &(eddy_identity){0}), EPERM,
+                      "as that user");
+        eddy_identity own = {.user = getuid(), .group = getgid()};
+        CHECK_OK(run_child(loop, ARGV("/bin/sh", "-c", ":"), OPTIONS(.identity = &own))->status);
+        CHECK_OK(eddy_loop_free(loop));
+        _exit(0);
+    }
+    CHECK_OK(wait_for_child(pid));
+}
+
+TEST(spawning, a_failure_passes_through_later_calls)
+{
+    eddy_process *process = eddy_spawn(loop, ARGV("eddy-no-such"), NULL, NULL, NULL);
+    eddy_process_reference(process, false);
+    eddy_process_release(eddy_process_retain(process));
+    CHECK_EQ(eddy_process_kill(process, 0), -ENOENT);
+    CHECK_EQ(eddy_process_id(process), INT_MIN);
+    CHECK(!eddy_process_watch(eddy_process_loop(process), 1, NULL, NULL));
+    CHECK_CONTAINS(eddy_last_error(), "no such program");
+
+    process = eddy_spawn(eddy_loop_new("no-such-backend"), ARGV("true"), NULL, NULL, NULL);
+    CHECK_EQ(eddy_process_kill(process, 0), -ENOENT);
+    CHECK_CONTAINS(eddy_last_error(), "no-such-backend");
+
+    CHECK_EQ(eddy_add_reader(loop, -1, NULL, NULL) < 0, true);
+    CHECK_EQ(eddy_process_kill(NULL, 0), -EINVAL);
+    CHECK_CONTAINS(eddy_last_error(), "the process is NULL");
+}
+
 static void check_cloexec(int fd)
 {
     CHECK(fcntl(fd, F_GETFD) & FD_CLOEXEC);
@@ -145,7 +215,7 @@ static void check_cloexec(int fd)
 PROCESS_TEST(spawning, descriptors_are_close_on_exec)
 {
     static struct child child;
-    spawn_child(loop, SLEEPER, OPTIONS(.output = RECORDED), &child);
+    spawn_child(loop, SLEEPER, OPTIONS(.output = RECORDED, .kill_on_free = true), &child);
     CHECK_GE(for_each_new_fd(check_cloexec), 2);
 }
 
@@ -153,14 +223,17 @@ PROCESS_TEST(spawning, descriptors_are_close_on_exec)
 static bool try_echo(eddy_loop *loop, void (*restore)(void))
 {
     struct child child = {0};
+    eddy_child_fd moved = {.fd = STDOUT_FILENO, .as = 3};
     eddy_process *process =
-        eddy_spawn(loop, ARGV("echo", "hi"), OPTIONS(.output = RECORDED, .error = RECORDED),
+        eddy_spawn(loop, ARGV("echo", "hi"),
+                   OPTIONS(.output = RECORDED, .error = RECORDED, .argv0 = "echo", .fds = &moved,
+                           .fd_count = 1, .pty = {.handlers = &recording}),
                    record_exit, &child);
     CHECK(process || errno == ENOMEM || errno == EMFILE);
     restore();
     CHECK_OK(eddy_run(loop));
     CHECK_EQ(child.exits, process != NULL);
-    CHECK_EQ(child.closed_streams, process ? 2 : 0);
+    CHECK_EQ(child.closed_streams, process ? 3 : 0);
     check_no_children();
     return strcmp(child.output, "hi\n") == 0;
 }
@@ -193,27 +266,9 @@ static void restore_limit(void)
 PROCESS_TEST(spawning, survives_running_out_of_descriptors)
 {
     CHECK_OK(getrlimit(RLIMIT_NOFILE, &usual_limit));
-    struct rlimit limit = {.rlim_cur = 3, .rlim_max = usual_limit.rlim_max};
+    struct rlimit limit = {.rlim_cur = 4, .rlim_max = usual_limit.rlim_max};
     do {
         CHECK_LE(++limit.rlim_cur, 200);
         CHECK_OK(setrlimit(RLIMIT_NOFILE, &limit));
     } while (!try_echo(loop, restore_limit));
-}
-
-TEST(time_limit, numbers_lines_and_ends_a_slow_program)
-{
-    if (!HAVE_EXAMPLES)
-        skip_test("the examples weren't built");
-    const char *program = build_path("examples/time_limit");
-    struct program_result result =
-        run_program(ARGV(program, "20", "sh", "-c", "echo a; echo b >&2; exit 3"));
-    CHECK_STR(result.output, "1: a\n2: b\n");
-    CHECK_EQ(result.status, 3);
-    CHECK_EQ(run_program(ARGV(program, "0.01", "sleep", "30")).status, 128 + SIGTERM);
-    /* The grandchild holds the pipe until nothing reads it. */
-    const char *script = "while sleep 0.05; do echo || exit; done & wait";
-    CHECK_EQ(run_program(ARGV(program, "0.02", "sh", "-c", script)).status, 128 + SIGTERM);
-    result = run_program(ARGV(program, "1", "eddy-no-such"));
-    CHECK_EQ(result.status, 127);
-    CHECK_CONTAINS(result.output, "no such program");
 }

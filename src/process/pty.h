@@ -1,0 +1,14 @@
+/* Pseudo-terminals. */
+#ifndef EDDY_PROCESS_PTY_H
+#define EDDY_PROCESS_PTY_H
+
+#include <eddy/process.h>
+
+/* Opens a pty as `options` asks. The master is non-blocking, and both are close-on-exec. */
+int eddy_pty_open(const eddy_spawn_options *options, int *master, int *slave);
+
+int eddy_pty_resize(int fd, eddy_terminal_size size);
+
+bool eddy_is_pty_master(int fd);
+
+#endif
