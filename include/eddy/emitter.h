@@ -3,6 +3,9 @@
  *
  * Listeners run in the order added. A listener may add, remove, emit again or free the emitter. One
  * that is removed never runs again, and one that is added waits for the next emit.
+ *
+ * A call that is given the NULL of a failed eddy_emitter_new() repeats that failure, or does
+ * nothing.
  */
 #ifndef EDDY_EMITTER_H
 #define EDDY_EMITTER_H
@@ -39,7 +42,7 @@ EDDY_API void eddy_off_all(eddy_emitter *emitter, const char *event);
 /** Returns how many listeners `event` has. */
 EDDY_API size_t eddy_listener_count(const eddy_emitter *emitter, const char *event);
 
-/** Calls the listeners of `event` and returns how many ran. It allocates nothing. */
+/** Calls the listeners of `event` and returns how many ran. It needs no memory. */
 EDDY_API size_t eddy_emit(eddy_emitter *emitter, const char *event, void *payload);
 
 /* The rest is for objects that are emitters, such as servers, and want typed listeners. */

@@ -26,6 +26,9 @@ EDDY_API EDDY_COLD void *eddy_fail_to_make(const char *what);
  * noted, that failure is repeated, so that a chain of calls needs only one check. Otherwise it
  * fails with -EINVAL. The library's own names are "loop", "stream", "socket server", "HTTP server"
  * and so on.
+ *
+ * So that an old failure is never blamed, a chain ends at this thread's next failure, when it makes
+ * or ticks a loop, and when errno is set to 0.
  */
 EDDY_API EDDY_COLD int eddy_fail_null(const char *what);
 

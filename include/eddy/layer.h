@@ -115,9 +115,6 @@ EDDY_API bool eddy_loop_is_inherited(const eddy_loop *loop);
  */
 EDDY_API const struct eddy_completion_ops *eddy_loop_completions(eddy_loop *loop, void **state);
 
-/** Returns the `arg` of the reader of `fd`, or else of its writer, if that is `fn`; else NULL. */
-EDDY_API void *eddy_listener_arg(const eddy_loop *loop, int fd, eddy_io_fn fn);
-
 /**
  * Call this before a handler of the program's, so that stall reports name it. If it returns true,
  * call eddy_handler_end() afterwards. Pairs may nest. The strings are as in eddy_stall, and must

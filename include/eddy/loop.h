@@ -86,6 +86,10 @@ EDDY_API eddy_loop *eddy_default_loop(void);
  * callbacks, and running pool jobs are waited for. Timers, listeners and queued callbacks are
  * dropped without running. The caller's descriptors stay open. The eddy_on_free() callbacks run
  * last.
+ *
+ * Streams write what they hold for standard output and error out first. If other output is dropped
+ * and no `error` handler hears of it, the result is -ECANCELED; any other loss that a layer reports
+ * has its own errno. The loop is freed all the same: only -EBUSY leaves it alive.
  */
 EDDY_API int eddy_loop_free(eddy_loop *loop);
 
@@ -226,7 +230,8 @@ EDDY_API int eddy_post(eddy_loop *loop, eddy_fn fn, void *arg);
  * Calls `fn` in the loop after the process receives `signo`. Repeats of a signal may merge into one
  * call. A signal may have any number of listeners on any number of loops; the same (fn, arg) counts
  * once. No signal mask is changed, so some thread must leave the signal unblocked. Fails with
- * -EINVAL for a signal that can't be caught, or -ENOMEM.
+ * -ENOMEM, or with -EINVAL for a signal that can't be caught or that comes from a fault (SIGSEGV,
+ * SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS), after which the program can't go back to its loop.
  */
 EDDY_API int eddy_add_signal(eddy_loop *loop, int signo, eddy_signal_fn fn, void *arg);
 

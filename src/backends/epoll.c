@@ -1,11 +1,12 @@
 /* The epoll backend. Each registration carries its token, which exposes those that outlive an fd.
  */
+#include "base/array.h"
+#include "base/descriptor.h"
 #include "builtin.h"
-#include "capacity.h"
 #include "config.h"
-#include "epoll_probe.h"
-#include "poll_call.h"
-#include "timeout.h"
+#include "support/epoll_probe.h"
+#include "support/poll_call.h"
+#include "support/timeout.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -18,7 +19,9 @@ _Static_assert((int)EPOLLIN == POLLIN && (int)EPOLLOUT == POLLOUT && (int)EPOLLE
                "epoll shares poll's event bits");
 
 enum {
-    TOKEN_SHIFT = 32
+    TOKEN_SHIFT = 32,
+    /* Room for registrations that have outlived their descriptors. */
+    SPARE_EVENTS = 8
 };
 
 struct epoll_state {
@@ -31,12 +34,7 @@ struct epoll_state {
 
 static int make_room(struct epoll_state *self)
 {
-    struct epoll_event *events =
-        eddy_grow_scratch(self->events, &self->capacity, self->watched + 1, sizeof *events);
-    if (!events)
-        return -ENOMEM;
-    self->events = events;
-    return 0;
+    return ARRAY_RESERVE(self->events, self->capacity, self->watched + SPARE_EVENTS) ? 0 : -ENOMEM;
 }
 
 static void epoll_close(void *state, bool forked)
@@ -55,7 +53,7 @@ static int epoll_open(eddy_loop *loop, void **state)
     if (!self)
         return -ENOMEM;
     self->loop = loop;
-    self->fd = epoll_create1(EPOLL_CLOEXEC);
+    self->fd = fd_off_stdio(epoll_create1(EPOLL_CLOEXEC));
     int error = self->fd < 0 ? eddy_fail_system(errno, "refused by the kernel: epoll_create1")
                              : make_room(self);
     if (error) {

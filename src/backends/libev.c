@@ -4,10 +4,11 @@
  */
 #include "builtin.h"
 #include "config.h"
-#include "inner_queue.h"
-#include "loader.h"
-#include "slots.h"
-#include "timeout.h"
+#include "support/inner_queue.h"
+#include "support/loader.h"
+#include "support/slots.h"
+#include "support/stdio_guard.h"
+#include "support/timeout.h"
 
 #include <errno.h>
 #include <ev.h>
@@ -157,11 +158,13 @@ static int libev_open(eddy_loop *loop, void **state)
         return -ENOMEM;
     self->loop = loop;
     self->slots.slot_size = sizeof(struct libev_slot);
+    unsigned guard = stdio_guard_begin();
     int error = eddy_inner_open(&self->queue);
     if (!error)
         error = eddy_load_functions(&loader, &self->call);
     if (!error)
         error = make_inner_loop(self);
+    stdio_guard_end(guard);
     if (error)
         libev_close(self, false);
     else

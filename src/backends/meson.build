@@ -1,5 +1,5 @@
 built_backends = []
-eddy_sources += files('capacity.c', 'poll_call.c')
+eddy_sources += files('support/poll_call.c')
 
 config.set10(
   'EDDY_HAVE_PPOLL',
@@ -46,7 +46,7 @@ if not kqueue_native
 endif
 if get_option('kqueue').allowed() and (kqueue_native or libkqueue_dep.found())
   built_backends += 'kqueue'
-  eddy_sources += files('kqueue.c', kqueue_native ? 'kqueue_native.c' : 'kqueue_emulated.c')
+  eddy_sources += files('kqueue/kqueue.c', kqueue_native ? 'kqueue/native.c' : 'kqueue/emulated.c')
   eddy_private_deps += libkqueue_dep.as_system()
   config.set10('EDDY_KQUEUE_EMULATED', not kqueue_native)
   config.set('EDDY_KEVENT_COUNT', host_machine.system() == 'netbsd' ? 'size_t' : 'int')
@@ -70,7 +70,7 @@ libevent_dep = dependency(
 )
 if libevent_dep.found()
   built_backends += 'libevent'
-  eddy_sources += files('libevent.c', 'libevent_library.c')
+  eddy_sources += files('libevent/libevent.c', 'libevent/library.c')
   eddy_private_deps += libevent_dep.partial_dependency(compile_args: true, includes: true)
   config.set_quoted(
     'EDDY_LIBEVENT_FILE',
@@ -86,9 +86,9 @@ endif
 
 if 'libevent' in built_backends or 'libev' in built_backends
   eddy_sources += files(
-    has_epoll ? 'inner_queue_epoll.c' : 'inner_queue_hidden.c',
-    'loader.c',
-    'slots.c',
+    has_epoll ? 'support/inner_queue_epoll.c' : 'support/inner_queue_hidden.c',
+    'support/loader.c',
+    'support/slots.c',
   )
 endif
 

@@ -1,7 +1,7 @@
 /* The poll backend: a dense array for the kernel, and each descriptor's place in it. */
+#include "base/array.h"
 #include "builtin.h"
-#include "capacity.h"
-#include "poll_call.h"
+#include "support/poll_call.h"
 
 #include <errno.h>
 
@@ -35,19 +35,11 @@ static void poll_close(void *state, bool forked)
 
 static int append(struct poll_state *self, int fd)
 {
-    unsigned *places =
-        eddy_grow_table(self->places, &self->places_capacity, (size_t)fd + 1, sizeof *places);
-    if (!places)
+    if (!ARRAY_RESERVE(self->places, self->places_capacity, (size_t)fd + 1) ||
+        !ARRAY_RESERVE(self->entries, self->entries_capacity, self->count + 1))
         return -ENOMEM;
-    self->places = places;
-    struct pollfd *entries =
-        eddy_grow_table(self->entries, &self->entries_capacity, self->count + 1, sizeof *entries);
-    if (!entries)
-        return -ENOMEM;
-    self->entries = entries;
-
-    places[fd] = (unsigned)self->count;
-    entries[self->count++].fd = fd;
+    self->places[fd] = (unsigned)self->count;
+    self->entries[self->count++] = (struct pollfd){.fd = fd};
     return 0;
 }
 

@@ -1,11 +1,11 @@
 /* The select backend. It builds its own bitmaps, because the FD_SET macros stop at FD_SETSIZE. */
 #define _DARWIN_UNLIMITED_SELECT
 
+#include "base/array.h"
 #include "builtin.h"
-#include "capacity.h"
 #include "config.h"
-#include "poll_call.h"
-#include "timeout.h"
+#include "support/poll_call.h"
+#include "support/timeout.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -113,11 +113,8 @@ static int select_watch(void *state, int fd, unsigned before, unsigned after, ui
     size_t words = words_for(fd + 1);
     if (words > self->words && grow(self, words * 2))
         return -ENOMEM;
-    struct pollfd *entries =
-        eddy_grow_scratch(self->entries, &self->capacity, self->watched + !before, sizeof *entries);
-    if (!entries)
+    if (!ARRAY_RESERVE(self->entries, self->capacity, self->watched + !before))
         return -ENOMEM;
-    self->entries = entries;
 
     self->watched += !before;
     self->watched -= !after;

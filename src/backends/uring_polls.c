@@ -1,8 +1,8 @@
 #include "uring_polls.h"
 
+#include "base/array.h"
 #include "builtin.h"
-#include "capacity.h"
-#include "poll_call.h"
+#include "support/poll_call.h"
 
 #include <errno.h>
 
@@ -31,12 +31,7 @@ static uint64_t user_data_of(const struct uring_polls *polls, int fd)
 
 static int make_room(struct uring_polls *polls, int fd)
 {
-    struct uring_poll *table =
-        eddy_grow_table(polls->table, &polls->capacity, (size_t)fd + 1, sizeof *table);
-    if (!table)
-        return -ENOMEM;
-    polls->table = table;
-    return 0;
+    return ARRAY_RESERVE_ZEROED(polls->table, polls->capacity, (size_t)fd + 1) ? 0 : -ENOMEM;
 }
 
 static void enqueue(struct uring_polls *polls, int fd)

@@ -1,6 +1,6 @@
 #include "uring_ring.h"
 
-#include "timeout.h"
+#include "support/timeout.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -19,6 +19,8 @@ static _Thread_local unsigned failure_count;
 static _Thread_local const char *missing[LONGEST_CHAIN];
 static _Thread_local unsigned missing_count;
 
+atomic_uint eddy_open_chains;
+
 static int fail_with_last_message(int error)
 {
     failure_count++;
@@ -31,11 +33,11 @@ static int record(int error, const char *reason, const char *format, va_list arg
 {
     /* An argument may be the previous message, so it can't be formatted in place. */
     char message[MESSAGE_SIZE];
-    int length = vsnprintf(message, sizeof message, format, arguments);
+    int length = vsnprintf(message, sizeof message, format ? format : "failed", arguments);
     if (reason && length >= 0 && length < MESSAGE_SIZE)
         snprintf(message + length, sizeof message - (size_t)length, ": %s", reason);
     memcpy(last_error, message, strlen(message) + 1);
-    missing_count = 0;
+    eddy_end_chain();
     return fail_with_last_message(error);
 }
 
@@ -59,7 +61,8 @@ int eddy_fail_system(int error, const char *format, ...)
 
 static bool is_missing(const char *what)
 {
-    for (unsigned i = 0; i < missing_count; i++)
+    /* A program that has cleared errno has dealt with the failure. */
+    for (unsigned i = 0; errno && i < missing_count; i++)
         if (strcmp(missing[i], what) == 0)
             return true;
     return false;
@@ -67,17 +70,20 @@ static bool is_missing(const char *what)
 
 void *eddy_fail_to_make(const char *what)
 {
-    if (!is_missing(what) && missing_count < LONGEST_CHAIN)
-        missing[missing_count++] = what;
     errno = last_errno;
+    if (!what || is_missing(what) || missing_count == LONGEST_CHAIN)
+        return NULL;
+    if (!missing_count)
+        atomic_fetch_add_explicit(&eddy_open_chains, 1, memory_order_relaxed);
+    missing[missing_count++] = what;
     return NULL;
 }
 
 int eddy_fail_null(const char *what)
 {
-    if (is_missing(what))
+    if (what && is_missing(what))
         return fail_with_last_message(last_errno);
-    return eddy_fail(EINVAL, "the %s is NULL", what);
+    return eddy_fail(EINVAL, "the %s is NULL", what ? what : "object");
 }
 
 int eddy_reject_null(const void *loop, const char *action)
@@ -89,6 +95,8 @@ int eddy_reject_null(const void *loop, const char *action)
 
 void eddy_end_chain(void)
 {
+    if (missing_count)
+        atomic_fetch_sub_explicit(&eddy_open_chains, 1, memory_order_relaxed);
     missing_count = 0;
 }
 

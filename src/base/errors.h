@@ -4,11 +4,22 @@
 
 #include <eddy/error.h>
 
+#include <stdatomic.h>
+
 /* Refuses a call that needs a loop and a callback, one of which is NULL. */
 int eddy_reject_null(const void *loop, const char *action);
 
+/* How many threads have a chain open. It spares each tick a look at thread-local storage. */
+extern __attribute__((visibility("hidden"))) atomic_uint eddy_open_chains;
+
 /* From now on, a NULL is no longer put down to the last failure. */
 void eddy_end_chain(void);
+
+static inline void end_any_chain(void)
+{
+    if (__builtin_expect(atomic_load_explicit(&eddy_open_chains, memory_order_relaxed), 0))
+        eddy_end_chain();
+}
 
 /* Changes whenever this thread records a failure. */
 unsigned eddy_failure_count(void);

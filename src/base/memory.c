@@ -1,6 +1,9 @@
 /* The process-wide allocator. */
 #include "memory.h"
 
+#include "array.h"
+#include "config.h"
+
 #include <eddy/layer.h>
 
 #include <errno.h>
@@ -9,6 +12,24 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+enum {
+    /* Less isn't worth a walk over the whole process's heap. */
+    MUCH_FREED = 1 << 20
+};
+
+#if EDDY_HAVE_MALLOC_TRIM
+#include <malloc.h>
+#define BLOCK_SIZE(block) malloc_usable_size(block)
+#define TRIM_HEAP()       malloc_trim(0)
+#else
+#define BLOCK_SIZE(block) 0
+#define TRIM_HEAP()       (void)0
+#endif
+
+/* The threads that are counting, and what has been freed meanwhile. */
+static atomic_uint counters;
+static atomic_size_t freed;
 
 static void *libc_resize(void *context, void *block, size_t size)
 {
@@ -19,6 +40,8 @@ static void *libc_resize(void *context, void *block, size_t size)
 static void libc_release(void *context, void *block)
 {
     (void)context;
+    if (atomic_load_explicit(&counters, memory_order_relaxed))
+        atomic_fetch_add(&freed, BLOCK_SIZE(block));
     free(block);
 }
 
@@ -78,6 +101,51 @@ bool eddy_resize_in_place(void *address_of_pointer, size_t count, size_t size)
     if (block)
         memcpy(address_of_pointer, (const void *)&block, sizeof block);
     return block != NULL;
+}
+
+bool eddy_array_grow(void *address_of_pointer, size_t *capacity, size_t needed, size_t size,
+                     bool zeroed)
+{
+    size_t count = needed > 2 * *capacity ? needed : 2 * *capacity;
+    if (!eddy_resize_in_place(address_of_pointer, count, size))
+        return false;
+    char *items;
+    memcpy((void *)&items, address_of_pointer, sizeof items);
+    if (zeroed)
+        memset(items + *capacity * size, 0, (count - *capacity) * size);
+    *capacity = count;
+    return true;
+}
+
+void *eddy_shrink(void *block, size_t old_size, size_t size)
+{
+    if (!block || size >= old_size)
+        return block;
+    int saved = errno;
+    /* The allocator may keep what is freed resident. */
+    eddy_discard_pages((char *)block + size, old_size - size);
+    void *smaller = current.resize(current.context, block, size ? size : 1);
+    errno = saved;
+    return smaller ? smaller : block;
+}
+
+void eddy_release_free_memory(void)
+{
+    atomic_store(&freed, 0);
+    if (current.resize == libc_resize)
+        TRIM_HEAP();
+}
+
+void eddy_begin_counting_frees(void)
+{
+    atomic_fetch_add(&counters, 1);
+}
+
+void eddy_end_counting_frees(void)
+{
+    atomic_fetch_sub(&counters, 1);
+    if (atomic_load(&freed) >= MUCH_FREED)
+        eddy_release_free_memory();
 }
 
 void eddy_discard_pages(void *start, size_t size)

@@ -9,6 +9,8 @@
 
 int eddy_copy_sized(void *to, size_t size, const void *from, const char *type)
 {
+    if (!to || !type)
+        return eddy_fail(EINVAL, "can't copy a struct: its destination or name is NULL");
     memset(to, 0, size);
     if (!from)
         return 0;

@@ -25,7 +25,9 @@ int eddy_use_virtual_clock(eddy_loop *loop)
 
 int eddy_advance_clock(eddy_loop *loop, eddy_ns time)
 {
-    if (!loop || !loop->clock.is_virtual)
+    if (!loop)
+        return eddy_reject_null(loop, "advance the clock");
+    if (!loop->clock.is_virtual)
         return eddy_fail(EINVAL, "only the virtual clock can be advanced");
     if (time < 0)
         return eddy_fail(EINVAL, "the clock can't go back");

@@ -1,5 +1,5 @@
-#include "default_loop.h"
-
+/* Each thread's own loop. */
+#include "factory.h"
 #include "loop_state.h"
 
 #include <pthread.h>
@@ -52,13 +52,13 @@ eddy_loop *eddy_default_loop(void)
     pthread_once(&once, make_key);
     if (key_error) {
         eddy_fail_system(key_error, "can't keep a loop for each thread");
-        return NULL;
+        return eddy_fail_to_make("loop");
     }
     eddy_loop **slot = pthread_getspecific(key);
     if (slot && *slot)
         return *slot;
     if (!slot && !(slot = make_slot()))
-        return NULL;
+        return eddy_fail_to_make("loop");
 
     eddy_loop *loop = eddy_loop_new(NULL);
     if (!loop) {

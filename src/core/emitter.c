@@ -1,130 +1,93 @@
-/* Named events, kept sorted by name, each with its listeners in the order added. */
+/* Named events, each with its listeners in the order added. */
+#include "base/hash.h"
+#include "base/listeners.h"
 #include "loop_state.h"
 
 #include <eddy/emitter.h>
-#include <eddy/layer.h>
-
-#include <errno.h>
-#include <string.h>
-
-struct entry {
-    /* NULL once removed. The entry stays until no emit is walking the array. */
-    eddy_any_fn fn;
-    eddy_adapter_fn adapter;
-    void *arg;
-    bool once;
-};
 
 struct eddy_event {
-    struct entry *listeners;
-    size_t used, live, capacity;
+    listener_array listeners;
     eddy_emitter *emitter;
-    unsigned emitting;
+    hash_link by_name;
+    list_link in_emitter;
     /* Somebody holds it, so it stays even without listeners. */
     bool is_held;
     char name[];
 };
 
 struct eddy_emitter {
-    eddy_event **events;
-    size_t count, capacity;
+    hash_table by_name;
+    list_link events;
     eddy_loop *loop;
     unsigned emitting;
     bool freed;
 };
 
-/* Returns the event, or NULL; `*at` is where it is or belongs. */
-static eddy_event *locate(const eddy_emitter *emitter, const char *name, size_t *at)
+static uint64_t hash_name(const eddy_emitter *emitter, const char *name)
 {
-    size_t low = 0, high = emitter && name ? emitter->count : 0;
-    while (low < high) {
-        *at = low + (high - low) / 2;
-        int order = strcmp(name, emitter->events[*at]->name);
-        if (order == 0)
-            return emitter->events[*at];
-        if (order < 0)
-            high = *at;
-        else
-            low = *at + 1;
-    }
-    *at = low;
-    return NULL;
+    return hash_bytes((uintptr_t)emitter, name, strlen(name));
 }
 
 static eddy_event *find(const eddy_emitter *emitter, const char *name)
 {
-    size_t at;
-    return locate(emitter, name, &at);
+    if (!emitter || !name)
+        return NULL;
+    HASH_FOR_EACH(link, &emitter->by_name, hash_name(emitter, name))
+    {
+        eddy_event *event = OWNER_OF(link, eddy_event, by_name);
+        if (strcmp(event->name, name) == 0)
+            return event;
+    }
+    return NULL;
 }
 
 static eddy_event *find_or_make(eddy_emitter *emitter, const char *name)
 {
-    size_t at;
-    eddy_event *event = locate(emitter, name, &at);
+    if (!emitter) {
+        eddy_fail_null("emitter");
+        return NULL;
+    }
+    if (!name || emitter->freed) {
+        eddy_fail(EINVAL, "%s", name ? "the emitter has been freed" : "the event's name is NULL");
+        return NULL;
+    }
+    eddy_event *event = find(emitter, name);
     if (event)
         return event;
-    if (emitter->count == emitter->capacity) {
-        size_t capacity = emitter->capacity ? 2 * emitter->capacity : 4;
-        eddy_event **events = eddy_resize(emitter->events, capacity, sizeof(eddy_event *));
-        if (!events)
-            return NULL;
-        emitter->events = events;
-        emitter->capacity = capacity;
-    }
     size_t size = strlen(name) + 1;
     event = eddy_alloc(sizeof *event + size);
-    if (!event)
+    if (!event || hash_add(&emitter->by_name, &event->by_name, hash_name(emitter, name))) {
+        eddy_free(event);
         return NULL;
+    }
     memcpy(event->name, name, size);
     event->emitter = emitter;
-    eddy_event **slot = emitter->events + at;
-    memmove(slot + 1, slot, (emitter->count++ - at) * sizeof(eddy_event *));
-    return *slot = event;
+    list_append(&emitter->events, &event->in_emitter);
+    return event;
 }
 
-/* Drops removed listeners, and the event itself if none is left. */
-static void tidy(eddy_emitter *emitter, eddy_event *event)
+static void free_event_if_unused(eddy_event *event)
 {
-    if (event->emitting || (event->live && event->live == event->used))
+    if (event->listeners.count || event->listeners.runs ||
+        (event->is_held && !event->emitter->freed))
         return;
-    size_t kept = 0;
-    for (size_t i = 0; i < event->used; i++)
-        if (event->listeners[i].fn)
-            event->listeners[kept++] = event->listeners[i];
-    event->used = kept;
-    if (kept || (event->is_held && !emitter->freed))
-        return;
-
-    size_t at;
-    locate(emitter, event->name, &at);
-    eddy_event **slot = emitter->events + at;
-    memmove(slot, slot + 1, (--emitter->count - at) * sizeof(eddy_event *));
-    eddy_free(event->listeners);
+    hash_remove(&event->emitter->by_name, &event->by_name);
+    list_remove(&event->in_emitter);
+    eddy_listeners_destroy(&event->listeners);
     eddy_free(event);
 }
 
-static int add(eddy_emitter *emitter, const char *name, struct entry entry)
+static int add(eddy_emitter *emitter, const char *name, eddy_adapter_fn adapter, listener added)
 {
-    if (!emitter || !name || !entry.fn || !entry.adapter)
-        return eddy_fail(EINVAL, "a listener needs an emitter, an event name and a function");
-    if (emitter->freed)
-        return eddy_fail(EINVAL, "can't listen for \"%s\": the emitter has been freed", name);
+    if (emitter && (!added.fn || !adapter))
+        return eddy_fail(EINVAL, "can't add a listener: its function is NULL");
     eddy_event *event = find_or_make(emitter, name);
     if (!event)
-        return -ENOMEM;
-    if (event->used == event->capacity) {
-        size_t capacity = event->capacity ? 2 * event->capacity : 2;
-        struct entry *listeners = eddy_resize(event->listeners, capacity, sizeof *listeners);
-        if (!listeners) {
-            tidy(emitter, event);
-            return -ENOMEM;
-        }
-        event->listeners = listeners;
-        event->capacity = capacity;
-    }
-    event->listeners[event->used++] = entry;
-    event->live++;
-    return 0;
+        return -errno;
+    added.adapter = (eddy_any_fn)adapter;
+    int error = eddy_listeners_add(&event->listeners, added);
+    free_event_if_unused(event);
+    return error;
 }
 
 static void call_plain(eddy_any_fn fn, void *payload, void *arg)
@@ -134,33 +97,30 @@ static void call_plain(eddy_any_fn fn, void *payload, void *arg)
 
 int eddy_on(eddy_emitter *emitter, const char *event, eddy_listener_fn fn, void *arg)
 {
-    return add(emitter, event, (struct entry){(eddy_any_fn)fn, call_plain, arg, false});
+    return add(emitter, event, call_plain, (listener){.fn = (eddy_any_fn)fn, .arg = arg});
 }
 
 int eddy_once(eddy_emitter *emitter, const char *event, eddy_listener_fn fn, void *arg)
 {
-    return add(emitter, event, (struct entry){(eddy_any_fn)fn, call_plain, arg, true});
+    return add(emitter, event, call_plain,
+               (listener){.fn = (eddy_any_fn)fn, .arg = arg, .once = true});
 }
 
 int eddy_on_typed(eddy_emitter *emitter, const char *event, eddy_adapter_fn adapter, eddy_any_fn fn,
                   void *arg)
 {
-    return add(emitter, event, (struct entry){fn, adapter, arg, false});
+    return add(emitter, event, adapter, (listener){.fn = fn, .arg = arg});
 }
 
 bool eddy_off_typed(eddy_emitter *emitter, const char *event, eddy_any_fn fn, void *arg)
 {
-    eddy_event *found = fn ? find(emitter, event) : NULL;
-    for (size_t i = 0; found && i < found->used; i++) {
-        struct entry *entry = &found->listeners[i];
-        if (entry->fn == fn && entry->arg == arg) {
-            entry->fn = NULL;
-            found->live--;
-            tidy(emitter, found);
-            return true;
-        }
-    }
-    return false;
+    eddy_event *found = find(emitter, event);
+    listener *item = found ? eddy_listeners_find(&found->listeners, fn, arg, 0) : NULL;
+    if (!item)
+        return false;
+    listeners_remove(&found->listeners, item);
+    free_event_if_unused(found);
+    return true;
 }
 
 bool eddy_off(eddy_emitter *emitter, const char *event, eddy_listener_fn fn, void *arg)
@@ -168,53 +128,51 @@ bool eddy_off(eddy_emitter *emitter, const char *event, eddy_listener_fn fn, voi
     return eddy_off_typed(emitter, event, (eddy_any_fn)fn, arg);
 }
 
-static void clear(eddy_emitter *emitter, eddy_event *event)
+static void clear(eddy_event *event)
 {
-    for (size_t i = 0; i < event->used; i++)
-        event->listeners[i].fn = NULL;
-    event->live = 0;
-    tidy(emitter, event);
+    for (size_t i = 0; i < event->listeners.length; i++)
+        event->listeners.items[i].fn = NULL;
+    event->listeners.count = 0;
+    eddy_listeners_compact(&event->listeners);
+    free_event_if_unused(event);
 }
 
 void eddy_off_all(eddy_emitter *emitter, const char *event)
 {
     eddy_event *found = find(emitter, event);
     if (found)
-        clear(emitter, found);
-    else if (emitter && !event)
-        for (size_t i = emitter->count; i-- > 0;)
-            clear(emitter, emitter->events[i]);
+        clear(found);
+    if (!emitter || event)
+        return;
+    for (list_link *link = emitter->events.next, *next; link != &emitter->events; link = next) {
+        next = link->next;
+        clear(OWNER_OF(link, eddy_event, in_emitter));
+    }
 }
 
 size_t eddy_listener_count(const eddy_emitter *emitter, const char *event)
 {
     const eddy_event *found = find(emitter, event);
-    return found ? found->live : 0;
+    return found ? found->listeners.count : 0;
 }
 
 eddy_any_fn eddy_first_listener(const eddy_emitter *emitter, const char *event)
 {
     const eddy_event *found = find(emitter, event);
-    for (size_t i = 0; found && i < found->used; i++)
-        if (found->listeners[i].fn)
-            return found->listeners[i].fn;
+    for (size_t i = 0; found && i < found->listeners.length; i++)
+        if (found->listeners.items[i].fn)
+            return found->listeners.items[i].fn;
     return NULL;
 }
 
 static void free_if_unused(eddy_emitter *emitter)
 {
-    if (!emitter->freed || emitter->emitting)
-        return;
-    eddy_free(emitter->events);
-    eddy_free(emitter);
+    if (emitter->freed && !emitter->emitting)
+        eddy_free(emitter);
 }
 
 eddy_event *eddy_emitter_event(eddy_emitter *emitter, const char *name)
 {
-    if (!emitter || !name || emitter->freed) {
-        eddy_fail(EINVAL, "an event needs a name, and an emitter that hasn't been freed");
-        return NULL;
-    }
     eddy_event *event = find_or_make(emitter, name);
     if (event)
         event->is_held = true;
@@ -243,33 +201,33 @@ size_t eddy_event_emit(eddy_event *event, void *payload)
     eddy_emitter *emitter = event->emitter;
     size_t ran = 0;
     emitter->emitting++;
-    event->emitting++;
-    for (size_t i = 0, end = event->used; i < end; i++) {
-        struct entry *entry = &event->listeners[i];
-        eddy_any_fn fn = entry->fn;
+    for (size_t i = 0, end = listeners_begin_run(&event->listeners); i < end; i++) {
+        listener *item = &event->listeners.items[i];
+        eddy_any_fn fn = item->fn;
         if (!fn)
             continue;
-        if (entry->once) {
-            entry->fn = NULL;
-            event->live--;
-        }
+        if (item->once)
+            listeners_remove(&event->listeners, item);
         if (emitter->loop && emitter->loop->observing)
-            call_observed(event, fn, entry->adapter, payload, entry->arg);
+            call_observed(event, fn, (eddy_adapter_fn)item->adapter, payload, item->arg);
         else
-            entry->adapter(fn, payload, entry->arg);
+            ((eddy_adapter_fn)item->adapter)(fn, payload, item->arg);
         ran++;
     }
-    event->emitting--;
+    listeners_end_run(&event->listeners);
     emitter->emitting--;
-    if (event->live != event->used)
-        tidy(emitter, event);
+    free_event_if_unused(event);
     free_if_unused(emitter);
     return ran;
 }
 
 eddy_emitter *eddy_emitter_new(void)
 {
-    return eddy_alloc(sizeof(eddy_emitter));
+    eddy_emitter *emitter = eddy_alloc(sizeof *emitter);
+    if (!emitter)
+        return eddy_fail_to_make("emitter");
+    list_init(&emitter->events);
+    return emitter;
 }
 
 void eddy_emitter_set_loop(eddy_emitter *emitter, eddy_loop *loop)

@@ -1,7 +1,7 @@
 #include "factory.h"
 
 #include "base/errors.h"
-#include "observer.h"
+#include "inspect/observer.h"
 #include "platform.h"
 
 #include <errno.h>
@@ -178,5 +178,8 @@ static eddy_loop *make_loop(const char *backend)
 eddy_loop *eddy_loop_new(const char *backend)
 {
     eddy_loop *loop = make_loop(backend);
-    return loop ? loop : eddy_fail_to_make("loop");
+    if (!loop)
+        return eddy_fail_to_make("loop");
+    end_any_chain();
+    return loop;
 }

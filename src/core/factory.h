@@ -1,4 +1,4 @@
-/* Choosing a backend by name. */
+/* Making loops: on a backend chosen by name, and each thread's default one. */
 #ifndef EDDY_CORE_FACTORY_H
 #define EDDY_CORE_FACTORY_H
 
@@ -14,5 +14,8 @@ const eddy_backend *eddy_backend_at(size_t index);
 
 /* Makes a loop on one backend. On failure, eddy_last_error() is the reason alone. */
 eddy_loop *eddy_loop_new_on(const eddy_backend *backend);
+
+/* Empties the slot of a default loop that is being freed, on any thread. */
+void eddy_default_loop_forget(eddy_loop **slot);
 
 #endif

@@ -14,25 +14,24 @@ int eddy_add_hook(eddy_loop *loop, eddy_hook when, eddy_fn fn, void *arg)
     if (!is_hook(when))
         return eddy_fail(EINVAL, "can't add a hook: %d is not an eddy_hook", (int)when);
     listener hook = {.fn = (eddy_any_fn)fn, .arg = arg};
-    listener_list *list = &loop->hooks[when];
-    return eddy_listeners_find(list, hook) ? 0 : eddy_listeners_add(list, hook);
+    listener_array *list = &loop->hooks[when];
+    return eddy_listeners_find(list, hook.fn, arg, 0) ? 0 : eddy_listeners_add(list, hook);
 }
 
 void eddy_remove_hook(eddy_loop *loop, eddy_hook when, eddy_fn fn, void *arg)
 {
     if (!loop || !is_hook(when))
         return;
-    listener_list *list = &loop->hooks[when];
-    listener *hook = eddy_listeners_find(list, (listener){.fn = (eddy_any_fn)fn, .arg = arg});
+    listener_array *list = &loop->hooks[when];
+    listener *hook = eddy_listeners_find(list, (eddy_any_fn)fn, arg, 0);
     if (hook)
-        eddy_listeners_remove(list, hook);
+        listeners_remove(list, hook);
 }
 
 void eddy_hooks_run(eddy_loop *loop, eddy_hook when)
 {
-    listener_list *list = &loop->hooks[when];
-    list->running = true;
-    for (size_t i = 0, length = list->length; i < length; i++) {
+    listener_array *list = &loop->hooks[when];
+    for (size_t i = 0, length = listeners_begin_run(list); i < length; i++) {
         listener hook = list->items[i];
         if (!hook.fn)
             continue;
@@ -41,5 +40,5 @@ void eddy_hooks_run(eddy_loop *loop, eddy_hook when)
         if (observed)
             eddy_handler_end(loop);
     }
-    eddy_listeners_end_run(list);
+    listeners_end_run(list);
 }

@@ -55,7 +55,7 @@ int eddy_instance_replace(eddy_loop *loop)
         return eddy_fail(ECANCELED, "the loop is being freed");
     loop_end_orphaned_tick(loop);
     bool was_open = instance->is_open;
-    eddy_fd_abandon_lost(loop);
+    eddy_fd_find_closed(loop);
     /* The old one goes first, so that a process that is out of descriptors can do this. */
     eddy_instance_close(loop);
     int error = reopen(loop);

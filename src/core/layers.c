@@ -49,7 +49,8 @@ void *eddy_layer_state(eddy_loop *loop, const eddy_layer *layer)
 
 void eddy_request_phases(eddy_loop *loop, unsigned phases)
 {
-    loop->layers.requested |= phases & (EDDY_PHASE_IO | EDDY_PHASE_CLOSE | EDDY_PHASE_FLUSH);
+    if (loop)
+        loop->layers.requested |= phases & (EDDY_PHASE_IO | EDDY_PHASE_CLOSE | EDDY_PHASE_FLUSH);
 }
 
 void eddy_set_alarm(eddy_loop *loop, eddy_ns time)
@@ -68,27 +69,17 @@ eddy_ns eddy_layers_check_alarm(eddy_loop *loop)
     return 0;
 }
 
-void eddy_request_trim(eddy_loop *loop)
+bool eddy_layers_trim(eddy_loop *loop)
 {
-    if (!loop->layers.trim_at)
-        loop->layers.trim_at = real_now() + EDDY_SEC(1);
-}
-
-eddy_ns eddy_layers_check_trim(eddy_loop *loop)
-{
-    eddy_ns left = loop->layers.trim_at - real_now();
-    if (left > 0)
-        return left;
-    loop->layers.trim_at = 0;
+    bool again = false;
     for (attached_layer *each = loop->layers.newest; each; each = each->older)
-        if (each->operations.trim && each->operations.trim(loop, each->state))
-            eddy_request_trim(loop);
-    return 0;
+        again |= each->operations.trim && each->operations.trim(loop, each->state);
+    return again;
 }
 
 void eddy_report_loss(eddy_loop *loop, int error)
 {
-    if (loop->loss.error)
+    if (!loop || loop->loss.error)
         return;
     loop->loss.error = error;
     snprintf(loop->loss.message, sizeof loop->loss.message, "%s", eddy_last_error());
@@ -96,13 +87,13 @@ void eddy_report_loss(eddy_loop *loop, int error)
 
 void eddy_notify(eddy_loop *loop)
 {
-    if (waker_raise(&loop->waker, WAKE_LAYERS))
-        eddy_waker_ring(&loop->waker);
+    if (loop && waker_raise(&loop->waker, WAKE_LAYERS))
+        eddy_waker_write(&loop->waker);
 }
 
 void eddy_count_pending(eddy_loop *loop, eddy_pending kind, int change)
 {
-    if ((unsigned)kind < PENDING_KINDS)
+    if (loop && (unsigned)kind < PENDING_KINDS)
         loop->layers.pending[kind] += (size_t)change;
 }
 

@@ -14,8 +14,6 @@ typedef struct layer_set {
     size_t pending[PENDING_KINDS];
     /* See alarm.h. 0 if there is none. */
     eddy_ns alarm;
-    /* When the layers are to be trimmed, or 0. */
-    eddy_ns trim_at;
 } layer_set;
 
 /* Runs one of the EDDY_PHASE_* phases, which must have been requested. */
@@ -23,8 +21,8 @@ void eddy_layers_run(eddy_loop *loop, unsigned phase);
 /* Rings the alarm, which must be set, if it is due. Returns the time left. */
 eddy_ns eddy_layers_check_alarm(eddy_loop *loop);
 
-/* Trims the layers, which must have asked for it, if that is due. Returns the time left. */
-eddy_ns eddy_layers_check_trim(eddy_loop *loop);
+/* Returns true if a layer wants to be trimmed again. */
+bool eddy_layers_trim(eddy_loop *loop);
 
 void eddy_layers_notified(eddy_loop *loop);
 void eddy_layers_restarted(eddy_loop *loop, bool forked);

@@ -1,6 +1,5 @@
 /* A loop's life: making it, holding it, freeing it. */
 #include "config.h"
-#include "default_loop.h"
 #include "factory.h"
 #include "loop_state.h"
 

@@ -4,19 +4,23 @@
 
 #include "base/errors.h"
 #include "base/memory.h"
-#include "fd_table.h"
+#include "descriptors.h"
 #include "fork.h"
-#include "hooks.h"
+#include "inspect/observer.h"
 #include "instance.h"
 #include "layers.h"
-#include "observer.h"
 #include "platform.h"
 #include "posts.h"
 #include "signals.h"
-#include "timers.h"
+#include "timers/timers.h"
 #include "trim.h"
 
 #include <eddy/clock.h>
+#include <eddy/embed.h>
+
+enum {
+    HOOK_KINDS = EDDY_IDLE + 1
+};
 
 struct eddy_loop {
     call_queue deferred;
@@ -41,7 +45,7 @@ struct eddy_loop {
     call_queue immediates;
     layer_set layers;
     backend_instance instance;
-    listener_list hooks[HOOK_KINDS];
+    listener_array hooks[HOOK_KINDS];
     signal_set signals;
     trim_state trim;
     loop_observer *observer;
@@ -56,8 +60,10 @@ struct eddy_loop {
 
     timer_set timers;
     loop_waker waker;
-    post_box posts;
+    post_queue posts;
 };
+
+void eddy_hooks_run(eddy_loop *loop, eddy_hook when);
 
 static inline eddy_ns saturating_sum(eddy_ns time, eddy_ns more)
 {

@@ -1,5 +1,6 @@
 #include "platform.h"
 
+#include "base/descriptor.h"
 #include "config.h"
 
 #include <fcntl.h>
@@ -10,18 +11,18 @@
 #if EDDY_HAVE_EVENTFD
 #include <sys/eventfd.h>
 
-int eddy_open_wake_channel(int fds[2])
+static int open_channel(int fds[2])
 {
     fds[0] = fds[1] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return fds[0] < 0 ? -1 : 0;
 }
 #elif EDDY_HAVE_PIPE2
-int eddy_open_wake_channel(int fds[2])
+static int open_channel(int fds[2])
 {
     return pipe2(fds, O_CLOEXEC | O_NONBLOCK);
 }
 #else
-int eddy_open_wake_channel(int fds[2])
+static int open_channel(int fds[2])
 {
     if (pipe(fds) < 0)
         return -1;
@@ -32,6 +33,21 @@ int eddy_open_wake_channel(int fds[2])
     return 0;
 }
 #endif
+
+int eddy_open_wake_channel(int fds[2])
+{
+    if (open_channel(fds) < 0)
+        return -1;
+    bool is_one = fds[0] == fds[1];
+    fds[0] = fd_off_stdio(fds[0]);
+    fds[1] = is_one ? fds[0] : fd_off_stdio(fds[1]);
+    if (fds[0] >= 0 && fds[1] >= 0)
+        return 0;
+    for (int end = 0; end < 2; end++)
+        if (fds[end] >= 0)
+            close(fds[end]);
+    return -1;
+}
 
 const char *eddy_trusted_getenv(const char *name)
 {
@@ -73,45 +89,3 @@ void eddy_back_off(unsigned round)
         nanosleep(&(struct timespec){.tv_nsec = EDDY_US(20)}, NULL);
     }
 }
-
-#ifdef __linux__
-#include <dlfcn.h>
-#include <sys/auxv.h>
-
-const char *eddy_module_file(const void *base, const char *name, char *room, size_t size)
-{
-    /* The loader calls the program by its argv[0], which needn't be a path. */
-    Dl_info program;
-    if (!dladdr((void *)getauxval(AT_PHDR), &program) || program.dli_fbase != base)
-        return name;
-    ssize_t length = readlink("/proc/self/exe", room, size - 1);
-    if (length <= 0)
-        return name;
-    room[length] = '\0';
-    return room;
-}
-#else
-const char *eddy_module_file(const void *base, const char *name, char *room, size_t size)
-{
-    (void)base;
-    (void)room;
-    (void)size;
-    return name;
-}
-#endif
-
-#ifdef __ELF__
-#include <elf.h>
-
-uintptr_t eddy_module_offset(const void *base, uintptr_t address)
-{
-    /* The type is at the same place in 32-bit and 64-bit headers. */
-    bool is_relocated = ((const Elf32_Ehdr *)base)->e_type != ET_EXEC;
-    return is_relocated ? address - (uintptr_t)base : address;
-}
-#else
-uintptr_t eddy_module_offset(const void *base, uintptr_t address)
-{
-    return address - (uintptr_t)base;
-}
-#endif

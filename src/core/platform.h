@@ -2,9 +2,9 @@
 #ifndef EDDY_CORE_PLATFORM_H
 #define EDDY_CORE_PLATFORM_H
 
-#include <eddy/loop.h>
+#include "base/spin.h"
 
-#include <time.h>
+#include <eddy/loop.h>
 
 #define likely(condition)   __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -22,27 +22,5 @@ eddy_ns eddy_timer_slack(void);
 
 /* Waits for another thread's brief step, more politely as `round` rises. */
 void eddy_back_off(unsigned round);
-
-/* Returns the file of the module at `base`, which the loader calls `name`. It may use `room`. */
-const char *eddy_module_file(const void *base, const char *name, char *room, size_t size);
-
-/* Returns what addr2line expects for an address in the module that is loaded at `base`. */
-uintptr_t eddy_module_offset(const void *base, uintptr_t address);
-
-static inline void cpu_relax(void)
-{
-#if defined(__x86_64__) || defined(__i386__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("isb");
-#endif
-}
-
-static inline eddy_ns real_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return EDDY_SEC(1) * now.tv_sec + now.tv_nsec;
-}
 
 #endif

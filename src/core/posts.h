@@ -14,22 +14,22 @@ enum {
 };
 
 /* Padded, so that posting threads and the loop share no other data's cache line. */
-typedef struct post_box {
+typedef struct post_queue {
     char padding_before[CACHE_LINE];
     /* The lock: 0, or the mark of the process whose thread holds it. */
     atomic_uint holder;
     call_queue queue;
     char padding_after[CACHE_LINE];
-} post_box;
+} post_queue;
 
 /* Sets the waiting posts aside for eddy_queue_run(). Returns how many. */
 size_t eddy_posts_take(eddy_loop *loop);
 
-size_t eddy_posts_waiting(post_box *posts);
-queued_call eddy_posts_peek(post_box *posts, size_t index);
-void eddy_posts_trim(post_box *posts, bool forget_peak);
+size_t eddy_posts_waiting(post_queue *posts);
+queued_call eddy_posts_peek(post_queue *posts, size_t index);
+bool eddy_posts_trim(post_queue *posts);
 
 /* Undoes what a thread that the fork left behind was in the middle of. */
-void eddy_posts_after_fork(post_box *posts);
+void eddy_posts_after_fork(post_queue *posts);
 
 #endif

@@ -1,3 +1,4 @@
+#include "base/array.h"
 #include "loop_state.h"
 
 #include <errno.h>
@@ -7,19 +8,18 @@ enum {
     UNROLLED = 8
 };
 
-static int resize(call_buffer *buffer, size_t capacity)
+static void set_storage(call_buffer *buffer, queued_call *start, size_t length, size_t capacity)
 {
-    size_t length = buffer_length(buffer);
-    queued_call *start = eddy_resize(buffer->start, capacity, sizeof *start);
-    if (!start)
-        return -ENOMEM;
     *buffer = (call_buffer){.start = start, .end = start + length, .limit = start + capacity};
-    return 0;
 }
 
 int eddy_call_buffer_grow(call_buffer *buffer)
 {
-    return resize(buffer, buffer->start ? 2 * buffer_capacity(buffer) : FIRST_CAPACITY);
+    size_t length = buffer_length(buffer), capacity = length;
+    if (!ARRAY_RESERVE(buffer->start, capacity, length + FIRST_CAPACITY))
+        return -ENOMEM;
+    set_storage(buffer, buffer->start, length, capacity);
+    return 0;
 }
 
 void eddy_queue_destroy(call_queue *queue)
@@ -36,7 +36,8 @@ void eddy_queue_run(eddy_loop *loop, call_queue *queue, callback_kind kind)
     size_t length = buffer_length(&queue->taken);
     if (length > queue->peak) {
         queue->peak = length;
-        loop->trim.has_large_queue |= length > KEPT_ITEMS;
+        if (length > KEPT_ITEMS)
+            eddy_request_trim(loop);
     }
     loop->ran_callback = true;
 
@@ -56,22 +57,23 @@ void eddy_queue_run(eddy_loop *loop, call_queue *queue, callback_kind kind)
     queue->taken.end = queue->taken.start;
 }
 
-static void trim_buffer(call_buffer *buffer, size_t peak)
+static bool trim_buffer(call_buffer *buffer, size_t peak)
 {
-    size_t needed = peak + buffer_length(buffer);
-    if (buffer_capacity(buffer) <= 4 * needed + KEPT_ITEMS)
-        return;
-    /* The allocator may keep what is freed resident. A buffer that can't shrink stays larger. */
-    eddy_discard_pages(buffer->start + needed,
-                       (buffer_capacity(buffer) - needed) * sizeof *buffer->start);
-    (void)resize(buffer, needed + FIRST_CAPACITY);
+    size_t length = buffer_length(buffer), capacity = buffer_capacity(buffer);
+    size_t needed = peak + length + FIRST_CAPACITY;
+    if (capacity > KEPT_ITEMS && capacity > 4 * needed) {
+        EDDY_SHRINK_ARRAY(buffer->start, capacity, needed);
+        set_storage(buffer, buffer->start, length, needed);
+    }
+    return buffer_capacity(buffer) > KEPT_ITEMS;
 }
 
-void eddy_queue_trim(call_queue *queue, bool forget_peak)
+bool eddy_queue_trim(call_queue *queue)
 {
-    trim_buffer(&queue->filling, forget_peak ? 0 : queue->peak);
-    trim_buffer(&queue->taken, forget_peak ? 0 : queue->peak);
+    size_t peak = queue->peak;
     queue->peak = 0;
+    bool is_large = trim_buffer(&queue->filling, peak);
+    return trim_buffer(&queue->taken, peak) || is_large;
 }
 
 NOINLINE static int push_slowly(eddy_loop *loop, call_buffer *buffer, eddy_fn fn, void *arg)

@@ -2,7 +2,7 @@
 #ifndef EDDY_CORE_QUEUE_H
 #define EDDY_CORE_QUEUE_H
 
-#include "observer.h"
+#include "inspect/observer.h"
 
 typedef struct queued_call {
     eddy_fn fn;
@@ -26,8 +26,8 @@ void eddy_queue_destroy(call_queue *queue);
 /* Runs the batch that queue_take() set aside. */
 void eddy_queue_run(eddy_loop *loop, call_queue *queue, callback_kind kind);
 
-/* Gives back the room that the peak since the last call didn't need. */
-void eddy_queue_trim(call_queue *queue, bool forget_peak);
+/* Gives back the room that the peak since the last call didn't need. True if it is still large. */
+bool eddy_queue_trim(call_queue *queue);
 
 static inline bool buffer_is_empty(const call_buffer *buffer)
 {

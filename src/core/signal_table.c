@@ -67,7 +67,7 @@ static void on_signal(int signo)
             continue;
         atomic_fetch_or(&each->raised[signo / SIGNAL_WORD_BITS], signal_bit(signo));
         if (waker_raise(each->waker, WAKE_SIGNALS))
-            eddy_waker_ring(each->waker);
+            eddy_waker_write(each->waker);
     }
     atomic_fetch_sub(&running_handlers, 1);
     errno = saved;
@@ -78,7 +78,11 @@ static void add_interest(signal_subscriber *subscriber, int signo)
     atomic_fetch_and(&subscriber->raised[signo / SIGNAL_WORD_BITS], ~signal_bit(signo));
     atomic_fetch_or(&subscriber->wanted[signo / SIGNAL_WORD_BITS], signal_bit(signo));
     if (subscriber->wanted_count++ == 0) {
-        atomic_store(&subscriber->next, atomic_load(&subscribers));
+        signal_subscriber *next = atomic_load(&subscribers);
+        if (next)
+            next->link = &subscriber->next;
+        subscriber->link = &subscribers;
+        atomic_store(&subscriber->next, next);
         atomic_store(&subscribers, subscriber);
     }
 }
@@ -88,17 +92,17 @@ static void remove_interest(signal_subscriber *subscriber, int signo)
     atomic_fetch_and(&subscriber->wanted[signo / SIGNAL_WORD_BITS], ~signal_bit(signo));
     if (--subscriber->wanted_count > 0)
         return;
-    _Atomic(signal_subscriber *) *link = &subscribers;
-    while (atomic_load(link) != subscriber)
-        link = &atomic_load(link)->next;
-    atomic_store(link, atomic_load(&subscriber->next));
+    signal_subscriber *next = atomic_load(&subscriber->next);
+    if (next)
+        next->link = subscriber->link;
+    atomic_store(subscriber->link, next);
     for (unsigned round = 0; atomic_load(&running_handlers); round++)
         eddy_back_off(round);
 }
 
 int eddy_signal_subscribe(signal_subscriber *subscriber, int signo)
 {
-    if (wants(subscriber, signo))
+    if (subscriber->subscriptions[signo]++)
         return 0;
     /* Other signals wait, so that no handler of the program's can leave ours half done. */
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
@@ -112,6 +116,7 @@ int eddy_signal_subscribe(signal_subscriber *subscriber, int signo)
     } else {
         error = eddy_fail_system(errno, "signal %d can't be caught", signo);
         remove_interest(subscriber, signo);
+        subscriber->subscriptions[signo] = 0;
     }
     pthread_mutex_unlock(&mutex);
     return error;
@@ -119,7 +124,7 @@ int eddy_signal_subscribe(signal_subscriber *subscriber, int signo)
 
 void eddy_signal_unsubscribe(signal_subscriber *subscriber, int signo)
 {
-    if (!wants(subscriber, signo))
+    if (--subscriber->subscriptions[signo])
         return;
     pthread_mutex_lock(&mutex);
     if (--table[signo].subscribers == 0)

@@ -16,13 +16,16 @@ enum {
 /* One loop's entry. The handler reads it without a lock. */
 typedef struct signal_subscriber {
     _Atomic(struct signal_subscriber *) next;
+    /* What points to it. */
+    _Atomic(struct signal_subscriber *) *link;
     loop_waker *waker;
     _Atomic uint32_t wanted[SIGNAL_WORDS];
     _Atomic uint32_t raised[SIGNAL_WORDS];
     unsigned wanted_count;
+    uint32_t subscriptions[SIGNAL_LIMIT];
 } signal_subscriber;
 
-/* Does nothing if the subscriber has the signal already. */
+/* These two count, so each subscription must be undone. */
 int eddy_signal_subscribe(signal_subscriber *subscriber, int signo);
 
 /* After its last signal, no handler touches the subscriber or its waker. */

@@ -1,19 +1,19 @@
 #include "loop_state.h"
 
 #include <errno.h>
+#include <signal.h>
 
 static listener *find(eddy_loop *loop, int signo, eddy_signal_fn fn, void *arg)
 {
-    listener wanted = {.fn = (eddy_any_fn)fn, .arg = arg, .signo = signo};
-    return loop ? eddy_listeners_find(&loop->signals.listeners, wanted) : NULL;
+    return loop ? eddy_listeners_find(&loop->signals.listeners, (eddy_any_fn)fn, arg, signo) : NULL;
 }
 
-static void unsubscribe_if_unheard(signal_set *signals, int signo)
+/* A handler that returns from a fault runs the instruction again, or goes on as if it had worked.
+ */
+static bool comes_from_fault(int signo)
 {
-    for (size_t i = 0; i < signals->listeners.length; i++)
-        if (signals->listeners.items[i].fn && signals->listeners.items[i].signo == signo)
-            return;
-    eddy_signal_unsubscribe(&signals->subscriber, signo);
+    return signo == SIGSEGV || signo == SIGBUS || signo == SIGFPE || signo == SIGILL ||
+           signo == SIGTRAP || signo == SIGSYS;
 }
 
 int eddy_add_signal(eddy_loop *loop, int signo, eddy_signal_fn fn, void *arg)
@@ -22,17 +22,23 @@ int eddy_add_signal(eddy_loop *loop, int signo, eddy_signal_fn fn, void *arg)
         return eddy_reject_null(loop, "add a signal listener");
     if (signo <= 0 || signo >= SIGNAL_LIMIT)
         return eddy_fail(EINVAL, "%d is not a signal number", signo);
+    if (comes_from_fault(signo))
+        return eddy_fail(
+            EINVAL,
+            "signal %d comes from a fault, and can't wait for the loop: catch it with sigaction()",
+            signo);
     if (find(loop, signo, fn, arg))
         return 0;
 
     signal_set *signals = &loop->signals;
-    listener_list *list = &signals->listeners;
-    if (eddy_listeners_add(list, (listener){.fn = (eddy_any_fn)fn, .arg = arg, .signo = signo}))
+    listener_array *list = &signals->listeners;
+    if (eddy_listeners_add(list,
+                           (listener){.fn = (eddy_any_fn)fn, .arg = arg, .signo = (uint8_t)signo}))
         return -ENOMEM;
     signals->subscriber.waker = &loop->waker;
     int error = eddy_signal_subscribe(&signals->subscriber, signo);
     if (error)
-        eddy_listeners_remove(list, &list->items[list->length - 1]);
+        listeners_remove(list, &list->items[list->length - 1]);
     else
         signals->referenced++;
     return error;
@@ -44,8 +50,8 @@ void eddy_remove_signal(eddy_loop *loop, int signo, eddy_signal_fn fn, void *arg
     if (!item)
         return;
     loop->signals.referenced -= !item->unreferenced;
-    eddy_listeners_remove(&loop->signals.listeners, item);
-    unsubscribe_if_unheard(&loop->signals, signo);
+    listeners_remove(&loop->signals.listeners, item);
+    eddy_signal_unsubscribe(&loop->signals.subscriber, signo);
 }
 
 bool eddy_reference_signal(eddy_loop *loop, int signo, eddy_signal_fn fn, void *arg,
@@ -66,8 +72,7 @@ void eddy_signals_take(signal_set *signals)
         _Atomic uint32_t *raised = &signals->subscriber.raised[word];
         signals->due[word] = atomic_load(raised) ? atomic_exchange(raised, 0) : 0;
     }
-    signals->due_length = signals->listeners.length;
-    signals->listeners.running = true;
+    signals->due_length = listeners_begin_run(&signals->listeners);
 }
 
 void eddy_signals_run(eddy_loop *loop)
@@ -83,13 +88,14 @@ void eddy_signals_run(eddy_loop *loop)
         if (observed)
             eddy_handler_end(loop);
     }
-    eddy_listeners_end_run(&signals->listeners);
+    listeners_end_run(&signals->listeners);
 }
 
 void eddy_signals_destroy(signal_set *signals)
 {
     for (size_t i = 0; i < signals->listeners.length; i++)
-        eddy_signal_unsubscribe(&signals->subscriber, signals->listeners.items[i].signo);
+        if (signals->listeners.items[i].fn)
+            eddy_signal_unsubscribe(&signals->subscriber, signals->listeners.items[i].signo);
     eddy_listeners_destroy(&signals->listeners);
     signals->referenced = 0;
 }

@@ -2,11 +2,11 @@
 #ifndef EDDY_CORE_SIGNALS_H
 #define EDDY_CORE_SIGNALS_H
 
-#include "listeners.h"
+#include "base/listeners.h"
 #include "signal_table.h"
 
 typedef struct signal_set {
-    listener_list listeners;
+    listener_array listeners;
     size_t referenced;
     signal_subscriber subscriber;
     /* What had been raised, and how many listeners there were, when the I/O phase began. */

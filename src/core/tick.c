@@ -40,10 +40,9 @@ static inline void mark(eddy_loop *loop, tick_point point)
         eddy_observe_tick(loop, point);
 }
 
-static inline bool is_large(const eddy_loop *loop)
+static inline bool wants_trim(const eddy_loop *loop)
 {
-    return loop->trim.has_large_queue || loop->timers.wheel.pool.trim_cursor ||
-           loop->timers.wheel.pool.resident_blocks > KEPT_ITEMS / BLOCK_NODES;
+    return loop->trim.due || timer_pool_wants_trim(&loop->timers.wheel.pool);
 }
 
 /* How long the loop may sleep, and how far the virtual clock jumps if nothing turns out ready. */
@@ -71,10 +70,8 @@ static inline wait_plan plan_wait(eddy_loop *loop, eddy_ns max_wait)
     wait_plan plan = {0, 0};
     if (max_wait > 0 && !is_due(loop))
         plan = plan_sleep(loop, max_wait);
-    if (unlikely(is_large(loop)))
-        plan.timeout = eddy_trim(loop, plan.timeout);
-    if (unlikely(loop->layers.trim_at)) {
-        eddy_ns to_trim = eddy_layers_check_trim(loop);
+    if (unlikely(wants_trim(loop))) {
+        eddy_ns to_trim = eddy_trim(loop);
         plan.timeout = to_trim < plan.timeout ? to_trim : plan.timeout;
     }
     return plan;
@@ -156,8 +153,8 @@ static inline void run_io_phase(eddy_loop *loop)
 static inline void finish_batches(eddy_loop *loop)
 {
     run_layers(loop, EDDY_PHASE_FLUSH);
-    if (loop->timers.unfiled_count)
-        eddy_timers_file(&loop->timers);
+    if (loop->timers.log_length)
+        eddy_timers_apply_log(&loop->timers);
 }
 
 static ALWAYS_INLINE int run_pass(eddy_loop *loop, eddy_ns max_wait)
@@ -165,6 +162,7 @@ static ALWAYS_INLINE int run_pass(eddy_loop *loop, eddy_ns max_wait)
     int error = instance_prepare(loop);
     if (error)
         return error;
+    end_any_chain();
     mark(loop, TICK_BEGINS);
     loop->ran_callback = false;
     error = wait_for_events(loop, max_wait);
@@ -210,11 +208,10 @@ static inline int enter(eddy_loop *loop, const char *action)
     return 0;
 }
 
-static inline void trim_if_finished(eddy_loop *loop)
+static inline void leave(eddy_loop *loop)
 {
-    if (unlikely(is_large(loop)) && !has_work(loop))
-        while (eddy_trim(loop, EDDY_FOREVER) == 0)
-            continue;
+    loop_leave_tick(loop);
+    end_any_chain();
 }
 
 int eddy_run(eddy_loop *loop)
@@ -225,8 +222,9 @@ int eddy_run(eddy_loop *loop)
     loop->in_run = true;
     while (!error && !loop->stopping && has_work(loop))
         error = run_pass(loop, EDDY_FOREVER);
-    trim_if_finished(loop);
-    loop_leave_tick(loop);
+    if (unlikely(wants_trim(loop)) && !has_work(loop))
+        eddy_trim_at_end(loop);
+    leave(loop);
     return error;
 }
 
@@ -256,7 +254,7 @@ int eddy_tick(eddy_loop *loop, eddy_ns max_wait)
     if (error)
         return error;
     error = max_wait > 0 ? run_until_callback(loop, max_wait) : run_pass(loop, 0);
-    loop_leave_tick(loop);
+    leave(loop);
     return error ? error : has_work(loop);
 }
 
@@ -268,7 +266,7 @@ void eddy_stop(eddy_loop *loop)
 
 int eddy_embed_prepare(eddy_loop *loop, eddy_ns *timeout)
 {
-    if (!timeout)
+    if (loop && !timeout)
         return eddy_fail(EINVAL, "can't embed the loop: timeout is NULL");
     if (loop && !loop->instance.backend.embed)
         return eddy_fail(ENOTSUP, "the %s backend has no descriptor for another loop to wait on",

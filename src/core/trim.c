@@ -1,68 +1,53 @@
 #include "loop_state.h"
 
-#define REVIEW_PERIOD    EDDY_SEC(1)
-#define IDLE_TRIM_PERIOD EDDY_SEC(10)
+#define TRIM_PERIOD EDDY_SEC(1)
 
-/* Only the taken buffer of the posts is the loop's to read, but the two take turns. */
-static size_t queue_items(const eddy_loop *loop)
+void eddy_request_trim(eddy_loop *loop)
 {
-    return buffer_capacity(&loop->deferred.filling) + buffer_capacity(&loop->deferred.taken) +
-           buffer_capacity(&loop->immediates.filling) + buffer_capacity(&loop->immediates.taken) +
-           buffer_capacity(&loop->posts.queue.taken);
+    if (loop && !loop->trim.due)
+        loop->trim.due = real_now() + TRIM_PERIOD;
 }
 
-static size_t held_items(const eddy_loop *loop)
+/* Returns true if a queue is still large. The tick sees for itself whether the pool is. */
+static bool trim_core(eddy_loop *loop)
 {
-    return queue_items(loop) + (size_t)loop->timers.wheel.pool.resident_blocks * BLOCK_NODES;
+    eddy_timers_begin_trim(&loop->timers);
+    /* What the descriptors' owners have freed is with the allocator. */
+    if (eddy_fd_table_trim(&loop->fds))
+        eddy_release_free_memory();
+    bool is_large = eddy_queue_trim(&loop->deferred);
+    is_large |= eddy_queue_trim(&loop->immediates);
+    return eddy_posts_trim(&loop->posts) || is_large;
 }
 
-static void review(eddy_loop *loop, bool forget_peak)
+eddy_ns eddy_trim(eddy_loop *loop)
 {
-    bool had_large_posts = loop->posts.queue.peak > KEPT_ITEMS && !forget_peak;
-    eddy_queue_trim(&loop->deferred, forget_peak);
-    eddy_queue_trim(&loop->immediates, forget_peak);
-    eddy_posts_trim(&loop->posts, forget_peak);
-    loop->trim.has_large_queue = had_large_posts || queue_items(loop) > KEPT_ITEMS;
-    eddy_wheel_drop_spares(&loop->timers.wheel);
-    eddy_timer_pool_begin_trim(&loop->timers.wheel.pool, forget_peak);
+    eddy_request_trim(loop);
+    if (eddy_timers_trim_step(&loop->timers))
+        return 0;
+    eddy_ns left = loop->trim.due - real_now();
+    if (left > 0)
+        return left;
+
+    loop->trim.due = 0;
+    eddy_begin_counting_frees();
+    bool again = eddy_layers_trim(loop);
+    eddy_end_counting_frees();
+    if (trim_core(loop) || again)
+        eddy_request_trim(loop);
+    return 0;
 }
 
-static bool has_surplus(const eddy_loop *loop)
+void eddy_trim_at_end(eddy_loop *loop)
 {
-    const timer_pool *pool = &loop->timers.wheel.pool;
-    return loop->trim.has_large_queue || timer_pool_has_surplus(pool, pool->used_blocks);
-}
-
-static void consider(eddy_loop *loop, eddy_ns now, bool going_idle)
-{
-    trim_state *trim = &loop->trim;
-    size_t size = held_items(loop);
-    if (going_idle && (now >= trim->next_idle_trim || size > 2 * trim->size_at_idle_trim)) {
-        review(loop, true);
-        if (loop->timers.wheel.pool.trim_cursor || held_items(loop) < size) {
-            trim->next_idle_trim = now + IDLE_TRIM_PERIOD;
-            trim->size_at_idle_trim = size;
-        }
-    } else if (now >= trim->next_review) {
-        review(loop, false);
-    } else {
+    eddy_ns now = real_now();
+    if (now < loop->trim.next_at_end)
         return;
+    loop->trim.next_at_end = now + TRIM_PERIOD;
+    /* The first round forgets what was needed lately. */
+    for (int round = 0; round < 2; round++) {
+        trim_core(loop);
+        while (eddy_timers_trim_step(&loop->timers))
+            continue;
     }
-    trim->next_review = now + REVIEW_PERIOD;
-}
-
-eddy_ns eddy_trim(eddy_loop *loop, eddy_ns timeout)
-{
-    const timer_pool *pool = &loop->timers.wheel.pool;
-    /* A loop that doesn't sleep reads the clock for this once in 256 ticks. */
-    if (!pool->trim_cursor && (timeout > 0 || ++loop->trim.ticks == 0)) {
-        eddy_ns now = real_now();
-        consider(loop, now, timeout >= REVIEW_PERIOD);
-        eddy_ns kept_for = loop->trim.next_idle_trim - now;
-        if (kept_for > 0 && kept_for < timeout && has_surplus(loop) && !pool->trim_cursor)
-            return kept_for;
-    }
-    if (pool->trim_cursor)
-        eddy_timers_trim_step(&loop->timers);
-    return pool->trim_cursor ? 0 : timeout;
 }

@@ -1,9 +1,6 @@
 /*
- * Giving memory back after a burst, without making a loop that has regular bursts allocate.
- *
- * Once a second, a loop that has grown large drops what that second didn't need. A loop that is
- * about to go idle won't be awake for that, so it drops its whole surplus at once, unless it did so
- * a moment ago and needed the memory again. Then it wakes once, later, to do so.
+ * Giving memory back after a burst. Whoever holds much that is spare requests a trim, and then once
+ * a second everybody frees what that second didn't need. So regular bursts allocate nothing.
  */
 #ifndef EDDY_CORE_TRIM_H
 #define EDDY_CORE_TRIM_H
@@ -16,15 +13,16 @@ enum {
 };
 
 typedef struct trim_state {
-    bool has_large_queue;
-    uint8_t ticks;
-    eddy_ns next_review;
-    eddy_ns next_idle_trim;
-    size_t size_at_idle_trim;
+    /* When the next trim is due, or 0 if none is requested. */
+    eddy_ns due;
+    /* The end of a run doesn't trim again before this. */
+    eddy_ns next_at_end;
 } trim_state;
 
-/* Takes one small step before a wait of `timeout`. Returns how much of it may pass before the next.
- */
-eddy_ns eddy_trim(eddy_loop *loop, eddy_ns timeout);
+/* Trims if that is due, or takes a step of the timer pool's trim. Returns the time to the next. */
+eddy_ns eddy_trim(eddy_loop *loop);
+
+/* For a run that is out of work, and so won't be there for the next trim. */
+void eddy_trim_at_end(eddy_loop *loop);
 
 #endif

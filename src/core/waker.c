@@ -26,11 +26,11 @@ void eddy_waker_close(loop_waker *waker)
 {
     if (waker->read_fd < 0)
         return;
-    /* Nobody starts to ring a loop that is awake. In a child, the threads that were are gone. */
+    /* Nobody starts to wake a loop that is awake. In a child, the threads that were are gone. */
     atomic_fetch_and(&waker->state, WAKE_REASONS);
     if (waker->fork_generation != fork_generation())
-        atomic_store(&waker->ringing, 0);
-    for (unsigned round = 0; atomic_load(&waker->ringing); round++)
+        atomic_store(&waker->writers, 0);
+    for (unsigned round = 0; atomic_load(&waker->writers); round++)
         eddy_back_off(round);
 
     close(waker->read_fd);
@@ -39,18 +39,18 @@ void eddy_waker_close(loop_waker *waker)
     waker->read_fd = waker->write_fd = -1;
 }
 
-void eddy_waker_ring(loop_waker *waker)
+void eddy_waker_write(loop_waker *waker)
 {
     /* If the channel is full, it is readable already. */
     const uint64_t one = 1;
     if (waker->fork_generation == fork_generation())
         while (write(waker->write_fd, &one, sizeof one) < 0 && errno == EINTR)
             continue;
-    atomic_fetch_sub(&waker->ringing, 1);
+    atomic_fetch_sub(&waker->writers, 1);
 }
 
 void eddy_waker_drain(loop_waker *waker)
 {
-    uint64_t rings[16];
-    waker->needs_drain = read(waker->read_fd, rings, sizeof rings) < 0 && errno == EINTR;
+    uint64_t wakeups[16];
+    waker->needs_drain = read(waker->read_fd, wakeups, sizeof wakeups) < 0 && errno == EINTR;
 }

@@ -19,7 +19,7 @@ enum {
 typedef struct loop_waker {
     atomic_uint state;
     /* Threads that are about to write, and so keep the loop from being freed. */
-    atomic_uint ringing;
+    atomic_uint writers;
     int read_fd, write_fd;
     /* The process in which the descriptors were opened. */
     unsigned fork_generation;
@@ -31,16 +31,16 @@ int eddy_waker_open(loop_waker *waker);
 void eddy_waker_close(loop_waker *waker);
 
 /* Writes to the descriptor after waker_raise() returned true. The loop may be gone afterwards. */
-void eddy_waker_ring(loop_waker *waker);
+void eddy_waker_write(loop_waker *waker);
 
 void eddy_waker_drain(loop_waker *waker);
 
-/* Returns true if the caller must ring. Safe in a signal handler. */
+/* Returns true if the caller must call eddy_waker_write(). Safe in a signal handler. */
 static inline bool waker_raise(loop_waker *waker, unsigned reason)
 {
     if (atomic_fetch_or(&waker->state, reason) != WAKE_ASLEEP)
         return false;
-    atomic_fetch_add(&waker->ringing, 1);
+    atomic_fetch_add(&waker->writers, 1);
     return true;
 }
 

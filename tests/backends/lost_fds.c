@@ -78,3 +78,25 @@ TEST(lost_fds, busy_descriptor_is_served_for_as_long_as_it_is_open)
     CHECK_OK(close(fd));
     check_settles(loop, true);
 }
+
+TEST(lost_fds, the_loops_own_stay_off_the_standard_numbers)
+{
+    require_fork(loop);
+    pid_t child = fork_child();
+    if (child) {
+        CHECK_OK(wait_for_child(child));
+        return;
+    }
+    int log = dup(STDERR_FILENO);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        close(fd);
+    eddy_loop *other = eddy_loop_new(eddy_loop_backend(loop));
+    int taken_over = eddy_loop_after_fork(loop);
+    int ticked = eddy_add_timer(other, EDDY_US(50), count_timer, &calls) ? eddy_run(other) : -1;
+    int taken = fd_is_open(0) + fd_is_open(1) + fd_is_open(2);
+    dup2(log, STDERR_FILENO);
+    CHECK_OK(taken_over);
+    CHECK_OK(ticked);
+    CHECK_EQ(taken, 0);
+    _exit(0);
+}

@@ -6,12 +6,13 @@
  * It prints the time and resident memory of each. It fails if a callback is lost or out of order,
  * if memory grows faster than the work, or if it isn't given back. Time is only reported.
  */
+#include "resident.h"
+
 #include <eddy/eddy.h>
 
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     POSTERS = 4,
@@ -19,7 +20,6 @@ enum {
     MEGABYTE = 1 << 20,
     /* What the allocator and the threads' stacks may keep, however large the burst. */
     ALLOWANCE = 4 * MEGABYTE,
-    EXIT_SKIPPED = 77,
 };
 
 static struct {
@@ -28,45 +28,23 @@ static struct {
     uintptr_t next_post[POSTERS];
 } burst;
 
-static void require(bool condition, const char *what)
-{
-    if (condition)
-        return;
-    fprintf(stderr, "FAILED: %s. %s\n", what, eddy_last_error());
-    exit(EXIT_FAILURE);
-}
-
-static size_t resident_bytes(void)
-{
-    char line[128];
-    FILE *file = fopen("/proc/self/statm", "r");
-    if (!file || !fgets(line, sizeof line, file)) {
-        perror("SKIP: /proc/self/statm");
-        exit(EXIT_SKIPPED);
-    }
-    fclose(file);
-    char *rest;
-    (void)strtoul(line, &rest, 10);
-    return strtoul(rest, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
-}
-
+/* Every timer is checked, to the nanosecond. A 32-bit pointer holds too little of the deadline. */
 static void on_timer(eddy_loop *loop, eddy_timer timer, void *earliest)
 {
     (void)timer;
-    /* Sampled, so that the clock isn't what gets measured. */
-    if (burst.calls++ % 1024 == 0)
-        require((uintptr_t)(eddy_now(loop) / EDDY_MS(1)) >= (uintptr_t)earliest, "an early timer");
+    eddy_ns now = eddy_now(loop);
+    burst.calls++;
+    require(sizeof earliest < sizeof now || now >= (eddy_ns)(uintptr_t)earliest, "an early timer");
 }
 
 /* All are armed before any fires, at random over 50 ms. */
 static void arm_timers(void)
 {
-    eddy_ns start = eddy_now(burst.loop);
     uint64_t seed = 1;
     for (size_t i = 0; i < burst.count; i++) {
         seed = seed * UINT64_C(6364136223846793005) + 1;
         eddy_ns delay = (eddy_ns)(seed >> 32) % EDDY_MS(50);
-        void *earliest = (void *)(uintptr_t)((start + delay) / EDDY_MS(1));
+        void *earliest = (void *)(uintptr_t)(eddy_now(burst.loop) + delay);
         require(eddy_add_timer(burst.loop, delay, on_timer, earliest), "eddy_add_timer");
     }
 }
@@ -106,7 +84,6 @@ static void pile_up_posts(void)
     join_posters(threads);
 }
 
-/* Short waits, because a loop that has gone idle in mid-burst keeps its room for some seconds. */
 static void stream_posts(void)
 {
     pthread_t threads[POSTERS];

@@ -12,6 +12,17 @@ TEST(load, bursts_lose_nothing_and_give_resident_memory_back)
     CHECK_OK(result.status);
 }
 
+TEST_ONCE(load, a_trim_that_frees_much_lowers_resident_memory)
+{
+    if (SANITIZE_ADDRESS)
+        skip_test("AddressSanitizer keeps freed memory resident");
+    struct program_result result = run_program(ARGV(build_path("tests/load/trims")));
+    if (result.status == 77)
+        skip_test("%s", result.output);
+    CHECK_STR(result.output, "");
+    CHECK_OK(result.status);
+}
+
 TEST(load, a_crowd_of_connections_loses_nothing_and_leaks_nothing)
 {
     struct program_result result =

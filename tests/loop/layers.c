@@ -174,17 +174,6 @@ THREADED_TEST(layers, notify_wakes_the_loop_from_another_thread)
     join_thread(thread);
 }
 
-TEST(layers, find_their_own_listeners)
-{
-    int fd = open_socket_pair().near;
-    CHECK_OK(eddy_add_reader(loop, fd, trace_io, label("reader")));
-    CHECK_OK(eddy_add_writer(loop, fd, trace_io_once, label("writer")));
-    CHECK_STR(eddy_listener_arg(loop, fd, trace_io), "reader");
-    CHECK_STR(eddy_listener_arg(loop, fd, trace_io_once), "writer");
-    CHECK(!eddy_listener_arg(loop, fd, count_io));
-    CHECK(!eddy_listener_arg(loop, -1, trace_io));
-}
-
 TEST_ONCE(layers, sized_structs_may_be_older_or_newer)
 {
     struct options {

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/time.h>
 
 static void *plain_resize(void *context, void *block, size_t size)
 {
@@ -222,44 +221,60 @@ TEST(memory, is_given_back_when_the_run_ends)
     CHECK_LE(live_bytes(), before + 256 * 1024);
 }
 
-TEST(memory, is_given_back_before_a_long_sleep)
+/* These take seconds, and the backend has no part in them. */
+TEST_ONCE(memory, is_given_back_by_a_sleeping_loop_without_ending_its_tick)
 {
+    eddy_loop *loop = eddy_loop_new(NULL);
     size_t before = live_bytes();
     CHECK(eddy_add_timer(loop, EDDY_SEC(3600), trace_timer, NULL));
     burst(loop);
     RUN_UNTIL(loop, calls == 120000);
-    /* The signal ends the sleep once the loop has prepared for it. */
-    CHECK_OK(eddy_add_signal(loop, SIGALRM, count_signal, &calls));
-    CHECK_OK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL));
-    RUN_UNTIL(loop, live_bytes() <= before + 256 * 1024);
-    CHECK_OK(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL));
-}
-
-TEST(memory, kept_for_a_repeated_burst_is_not_kept_for_ever)
-{
-    eddy_ns timeout;
-    if (eddy_embed_prepare(loop, &timeout) == -ENOTSUP)
-        skip_test("%s", eddy_last_error());
-    for (int round = 1; round <= 2; round++) {
-        burst(loop);
-        RUN_UNTIL(loop, calls == round * 120000);
-        size_t held = live_bytes();
-        do
-            CHECK_GE(eddy_embed_prepare(loop, &timeout), 0);
-        while (timeout == 0);
-        CHECK_EQ(timeout == EDDY_FOREVER, live_bytes() < held / 4);
+    while (live_bytes() > before + 256 * 1024) {
+        eddy_ns start = real_now();
+        CHECK_EQ(eddy_tick(loop, EDDY_MS(350)), 1);
+        CHECK_GE(real_now() - start, EDDY_MS(350));
     }
+    CHECK_NO_SPIN(loop);
+    CHECK_OK(eddy_loop_free(loop));
 }
 
-TEST(memory, review_of_a_busy_loop_keeps_what_is_queued)
+TEST_ONCE(memory, trim_keeps_what_is_queued_and_what_was_needed_lately)
 {
-    for (int i = 0; i < 20000; i++)
-        CHECK(eddy_add_timer(loop, EDDY_SEC(1000), trace_timer, NULL));
-    /* The first review comes in the 256th tick that doesn't wait. */
-    for (int i = 0; i < 255; i++)
-        CHECK(tick_now(loop));
-    for (int i = 0; i < 30000; i++)
-        CHECK_OK(eddy_defer(loop, count_call, &calls));
-    CHECK(tick_now(loop));
-    CHECK_EQ(calls, 30000);
+    eddy_loop *loop = eddy_loop_new(NULL);
+    size_t warm = 0;
+    eddy_ns end = 0;
+    for (int round = 1; round <= 3 || real_now() < end; round++) {
+        for (int i = 0; i < 30000; i++)
+            CHECK_OK(eddy_defer(loop, count_call, &calls));
+        tick_now(loop);
+        CHECK_EQ(calls, round * 30000);
+        if (round == 2) {
+            warm = allocation_count();
+            end = real_now() + EDDY_MS(1050);
+        }
+        work_for(EDDY_MS(20));
+    }
+    CHECK_EQ(allocation_count(), warm);
+    CHECK_OK(eddy_loop_free(loop));
+}
+
+TEST(memory, of_many_descriptors_is_given_back)
+{
+    enum {
+        COUNT = 2000
+    };
+    static int fds[COUNT];
+    require_fds(COUNT + 50);
+    int writer = open_pipe().writer;
+    for (int i = 0; i < COUNT; i++)
+        CHECK_OK(eddy_add_reader(loop, fds[i] = close_after_test(dup(writer)), trace_io, NULL));
+    for (int i = 0; i < COUNT; i++)
+        eddy_remove_fd(loop, fds[i]);
+    size_t held = live_bytes();
+    CHECK_OK(eddy_run(loop));
+    CHECK_LE(live_bytes(), held - COUNT * 4 * sizeof(void *));
+
+    CHECK_OK(eddy_add_writer(loop, fds[COUNT - 1], trace_io_once, label("again")));
+    CHECK_OK(eddy_run(loop));
+    CHECK_TRACE("again");
 }

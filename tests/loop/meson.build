@@ -8,6 +8,7 @@ test_programs += {
     'factory.c',
     'fork.c',
     'freeing.c',
+    'growth.c',
     'hooks.c',
     'inspection.c',
     'layers.c',

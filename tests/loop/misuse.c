@@ -1,6 +1,9 @@
 /* Bad arguments give an error and change nothing. */
 #include "support/test.h"
 
+#include <eddy/backend.h>
+#include <eddy/layer.h>
+
 #include <limits.h>
 #include <signal.h>
 
@@ -14,6 +17,9 @@ TEST_ONCE(misuse, missing_loop_keeps_its_cause_until_another_failure)
     CHECK(!eddy_add_job(none, NULL, NULL, NULL));
     CHECK_LE(eddy_set_job_threads(none, 1), -1);
     CHECK_LE(eddy_server_on_connection(eddy_listen(none, "0", NULL), NULL, NULL), -1);
+    CHECK_EQ(eddy_advance_clock(none, 1), -EINVAL);
+    CHECK_EQ(eddy_read_counters(none, NULL), -EINVAL);
+    CHECK_EQ(eddy_embed_prepare(none, NULL), -EINVAL);
     CHECK_EQ(eddy_run(none), -EINVAL);
     CHECK_CONTAINS(eddy_last_error(), "abacus");
 
@@ -138,4 +144,85 @@ TEST(misuse, made_up_timer_ids_are_dead)
     CHECK(!eddy_cancel_timer(loop, UINT64_MAX));
     CHECK_OK(eddy_run(loop));
     CHECK_TRACE("real");
+}
+
+TEST(misuse, signal_that_comes_from_a_fault_is_refused)
+{
+    const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+        CHECK_EQ(eddy_add_signal(loop, signals[i], trace_signal, NULL), -EINVAL);
+        CHECK_CONTAINS(eddy_last_error(), "fault");
+    }
+    CHECK(!tick(loop));
+}
+
+static void break_a_chain(eddy_loop *loop, void *arg)
+{
+    eddy_fail(EIO, "the old cause");
+    eddy_fail_to_make("thing");
+    CHECK_EQ(eddy_fail_null("thing"), -EIO);
+}
+
+static void check_chain_has_ended(eddy_loop *loop, void *arg)
+{
+    CHECK_EQ(eddy_fail_null("thing"), -EINVAL);
+    CHECK_STR(eddy_last_error(), "the thing is NULL");
+}
+
+static void break_a_chain_for_the_next_tick(eddy_loop *loop, void *arg)
+{
+    CHECK_OK(eddy_defer(loop, check_chain_has_ended, NULL));
+    break_a_chain(loop, NULL);
+}
+
+TEST(misuse, an_older_failure_is_never_blamed_for_a_null)
+{
+    break_a_chain(loop, NULL);
+    errno = 0;
+    check_chain_has_ended(loop, NULL);
+
+    break_a_chain(loop, NULL);
+    CHECK_OK(eddy_run(loop));
+    check_chain_has_ended(loop, NULL);
+
+    CHECK_OK(eddy_defer(loop, break_a_chain, NULL));
+    tick(loop);
+    check_chain_has_ended(loop, NULL);
+
+    CHECK_OK(eddy_defer(loop, break_a_chain_for_the_next_tick, NULL));
+    CHECK_OK(eddy_run(loop));
+
+    break_a_chain(loop, NULL);
+    eddy_loop *other = eddy_loop_new(eddy_loop_backend(loop));
+    check_chain_has_ended(loop, NULL);
+    CHECK_OK(eddy_loop_free(other));
+}
+
+TEST(misuse, a_chain_outlasts_calls_that_succeed)
+{
+    int fd = open_pipe().reader;
+    break_a_chain(loop, NULL);
+    CHECK_OK(eddy_add_reader(loop, fd, trace_io, NULL));
+    eddy_remove_reader(loop, fd);
+    CHECK_EQ(eddy_fail_null("thing"), -EIO);
+}
+
+TEST_ONCE(misuse, calls_for_layers_and_backends_survive_null)
+{
+    eddy_request_phases(NULL, EDDY_PHASE_IO);
+    eddy_request_trim(NULL);
+    eddy_report_loss(NULL, -EIO);
+    eddy_notify(NULL);
+    eddy_count_pending(NULL, EDDY_PENDING_JOB, 1);
+    eddy_backend_ready(NULL, 0, 0, EDDY_READABLE);
+    eddy_handler_end(NULL);
+    CHECK(!eddy_handler_begin(NULL, NULL, NULL, 0, NULL));
+    CHECK(!eddy_layer_state(NULL, NULL));
+    CHECK(!eddy_fail_to_make(NULL));
+    CHECK_EQ(eddy_fail_null(NULL), -EINVAL);
+    CHECK_EQ(eddy_copy_sized(NULL, 8, NULL, NULL), -EINVAL);
+    CHECK_EQ(eddy_register_backend(NULL), -EINVAL);
+    CHECK_EQ(eddy_backend_check(NULL), -EINVAL);
+    CHECK_EQ(eddy_set_allocator(NULL), -EINVAL);
+    CHECK_STR(eddy_function_name(NULL, NULL, 0), "");
 }

@@ -12,6 +12,6 @@ test_programs += {
 # The pool is private to the library, so this program has its own copy.
 test_programs += {
   'name': 'timer-pool',
-  'sources': files('../../src/base/memory.c', '../../src/core/timer_pool.c', 'timer_pool.c'),
+  'sources': files('../../src/base/memory.c', '../../src/core/timers/pool.c', 'cascading.c', 'timer_pool.c'),
   'include_directories': private_include,
 }

@@ -1,5 +1,5 @@
 /* The pool itself, for what the public API would take billions of calls to reach. */
-#include "core/timer_pool.h"
+#include "core/timers/pool.h"
 
 #include "support/test.h"
 
@@ -52,7 +52,8 @@ TEST_ONCE(timer_pool, ids_stay_dead_across_a_shrink)
         dead[i] = take(&pool);
     for (int i = 0; i < COUNT; i++)
         give(&pool, dead[i]);
-    for (eddy_timer_pool_begin_trim(&pool, true); pool.trim_cursor;)
+    eddy_timer_pool_begin_trim(&pool);
+    for (eddy_timer_pool_begin_trim(&pool); pool.trim_cursor;)
         eddy_timer_pool_trim_step(&pool);
     CHECK_EQ(pool.capacity, BLOCK_NODES);
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include <stdlib.h>
+
 static eddy_emitter *emitter;
 
 static void note(void *payload, void *arg)
@@ -157,4 +159,68 @@ TEST_ONCE(emitter, held_event_outlasts_its_listeners)
     CHECK_OK(eddy_on(emitter, "x", free_emitter_now, NULL));
     CHECK_OK(eddy_on(emitter, "x", note, label("c")));
     CHECK_EQ(eddy_event_emit(event, NULL), 1);
+}
+
+enum {
+    KEYS = 24,
+    MOST_LISTENERS = 400
+};
+
+/* The model: the listeners' keys in order, negative for those that run once. */
+static intptr_t expected[MOST_LISTENERS];
+static size_t expected_count, heard;
+
+static void check_order(void *payload, void *key)
+{
+    CHECK_EQ((intptr_t)key, labs(expected[heard++]));
+}
+
+static bool forget(intptr_t key)
+{
+    for (size_t i = 0; i < expected_count; i++) {
+        if (labs(expected[i]) == key) {
+            memmove(expected + i, expected + i + 1, (--expected_count - i) * sizeof *expected);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void emit_and_compare(eddy_emitter *events)
+{
+    heard = 0;
+    CHECK_EQ(eddy_emit(events, "e", NULL), expected_count);
+    expected_count = 0;
+    for (size_t i = 0; i < heard; i++)
+        if (expected[i] > 0)
+            expected[expected_count++] = expected[i];
+}
+
+TEST_ONCE(emitter, random_changes_match_a_plain_list)
+{
+    eddy_emitter *events = eddy_emitter_new();
+    uint64_t seed = 1;
+    for (int step = 0; step < 40000; step++) {
+        intptr_t key = 1 + (intptr_t)random_below(&seed, KEYS);
+        uint32_t choice = random_below(&seed, 100), adding = step / 1000 % 2 ? 25 : 70;
+        if (choice < adding && expected_count < MOST_LISTENERS) {
+            bool once = choice % 8 == 0;
+            CHECK_OK((once ? eddy_once : eddy_on)(events, "e", check_order, (void *)key));
+            expected[expected_count++] = once ? -key : key;
+        } else if (choice < 97) {
+            CHECK_EQ(eddy_off(events, "e", check_order, (void *)key), forget(key));
+        } else {
+            emit_and_compare(events);
+        }
+    }
+    eddy_emitter_free(events);
+}
+
+TEST_ONCE(emitter, a_failed_one_keeps_its_cause)
+{
+    fail_one_allocation(0);
+    eddy_emitter *none = eddy_emitter_new();
+    CHECK_EQ(eddy_on(none, "a", check_order, NULL), -ENOMEM);
+    CHECK(!eddy_emitter_event(none, "a"));
+    CHECK_CONTAINS(eddy_last_error(), "memory");
 }

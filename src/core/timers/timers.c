@@ -1,0 +1,367 @@
+/* Arming, restarting and cancelling timers. */
+#include "core/loop_state.h"
+
+#include <errno.h>
+
+/* A large pool's timers are sorted a sixteenth at a time, within these bounds. */
+enum {
+    USUAL_BATCH = 8192,
+    LARGEST_BATCH = 65536
+};
+
+void eddy_timers_init(timer_set *timers)
+{
+    *timers = (timer_set){.batched_after = EDDY_FOREVER};
+    eddy_wheel_init(&timers->wheel);
+}
+
+void eddy_timers_destroy(timer_set *timers)
+{
+    eddy_wheel_destroy(&timers->wheel);
+    eddy_free(timers->log);
+    eddy_timers_init(timers);
+}
+
+/* Returns the first of `count` consecutive stamps that follow `*last`, none before `now`. */
+static inline uint64_t take_stamps(uint64_t *last, uint64_t now, uint32_t count)
+{
+    uint64_t first = now > *last ? now : *last + 1;
+    *last = first + count - 1;
+    return first;
+}
+
+static inline void apply(timer_set *timers, const log_entry *armed, uint64_t stamp)
+{
+    timer_wheel *wheel = &timers->wheel;
+    timer_pool *pool = &wheel->pool;
+    uint32_t index = (uint32_t)armed->id;
+    timer_node *node = &pool->nodes[index];
+    uint64_t deadline = stamp + armed->delay;
+    if (armed->how & LOG_IS_NEW) {
+        node->arg = armed->arg;
+        node->flags = (uint8_t)armed->how;
+        node->fn = (uint8_t)(armed->how >> LOG_FN_SHIFT);
+    }
+    if (unlikely(node->flags & (TIMER_PERIODIC | TIMER_EXTENDED | TIMER_CONFIRMED))) {
+        node->flags &= (uint8_t) ~(TIMER_EXTENDED | TIMER_CONFIRMED);
+        if (node->flags & TIMER_PERIODIC)
+            pool->intervals[index] = (eddy_ns)armed->delay;
+    }
+    node->deadline = deadline;
+    /* In a bucket, a time that never comes would still draw the virtual clock towards it. */
+    if (unlikely(deadline >= EDDY_FOREVER)) {
+        node->deadline = EDDY_FOREVER;
+        eddy_wheel_remove(wheel, index);
+        return;
+    }
+    if (likely(deadline >= wheel->buckets[node->bucket].start))
+        return;
+    /* Long delays are mostly restarted or cancelled. Placed half way, they can be without a move.
+     */
+    eddy_wheel_move(wheel, index,
+                    deadline - (armed->delay >= LONG_DELAY ? (deadline - wheel->cursor) / 2 : 0));
+}
+
+/* While timers fire, the cursor must stay behind the next rounds of the periodic ones. */
+static inline void note_time(timer_set *timers, uint64_t now)
+{
+    if (!timers->firing && timers->log_length == 0)
+        wheel_catch_up(&timers->wheel, now);
+}
+
+void eddy_timers_apply_log(timer_set *timers)
+{
+    timer_wheel *wheel = &timers->wheel;
+    uint32_t count = timers->log_length;
+    if (!count)
+        return;
+    bool has_stamped = timers->stamped_count > 0;
+    uint64_t stamp = 0;
+    timers->log_length = 0;
+    if (count > timers->stamped_count) {
+        uint64_t now = (uint64_t)real_now();
+        stamp = take_stamps(&timers->last_long_stamp, now, count);
+        if (!has_stamped)
+            note_time(timers, now);
+    }
+    timers->stamped_count = 0;
+    wheel->changed = true;
+
+    const uint32_t *generations = wheel->pool.generations;
+    for (const log_entry *each = timers->log, *end = each + count; each < end; each++, stamp++) {
+        if (generations[(uint32_t)each->id] != each->id >> 32)
+            continue;
+        if (likely(!(each->how & LOG_IS_STAMPED))) {
+            apply(timers, each, stamp);
+            continue;
+        }
+        apply(timers, each, each->stamp);
+        if (unlikely(wheel->pool.arming_order))
+            wheel->pool.arming_order[(uint32_t)each->id] = timers->armings++;
+        if (each->delay < EDDY_MS(1) && each->stamp + each->delay > timers->precise_until)
+            timers->precise_until = each->stamp + each->delay;
+    }
+}
+
+/* Fills in the next entry, which commit() then counts. */
+static inline log_entry *note(timer_set *timers, eddy_timer id, uint64_t delay, unsigned how)
+{
+    timer_pool_prefetch(&timers->wheel.pool, (uint32_t)id);
+    log_entry *entry = &timers->log[timers->log_length];
+    entry->id = id;
+    entry->delay = delay;
+    entry->how = how;
+    return entry;
+}
+
+static inline void commit(timer_set *timers)
+{
+    if (unlikely(++timers->log_length == LOG_CAPACITY))
+        eddy_timers_apply_log(timers);
+}
+
+static inline void commit_stamped(timer_set *timers, log_entry *entry, uint64_t stamp)
+{
+    entry->how |= LOG_IS_STAMPED;
+    entry->stamp = stamp;
+    timers->stamped_count++;
+    commit(timers);
+}
+
+static inline void commit_from_now(eddy_loop *loop, log_entry *entry)
+{
+    timer_set *timers = &loop->timers;
+    uint64_t now = (uint64_t)(loop->clock.is_virtual ? loop->clock.now : real_now());
+    note_time(timers, now);
+    uint64_t *series = entry->delay < LONG_DELAY ? &timers->last_stamp : &timers->last_long_stamp;
+    commit_stamped(timers, entry, loop->clock.is_virtual ? now : take_stamps(series, now, 1));
+}
+
+/* Whether an arming needs no clock and fits in the log. Such a call is done without a stack frame.
+ */
+static inline bool is_quick(const timer_set *timers, eddy_ns delay)
+{
+    return delay > timers->batched_after && timers->log_length < LOG_CAPACITY - 1;
+}
+
+/* Returns the timer's id, so that callers can end in a jump here. */
+NOINLINE static eddy_timer commit_slowly(eddy_loop *loop, log_entry *entry)
+{
+    eddy_timer id = entry->id;
+    if ((eddy_ns)entry->delay > loop->timers.batched_after)
+        commit(&loop->timers);
+    else
+        commit_from_now(loop, entry);
+    return id;
+}
+
+void eddy_timers_repeat(eddy_loop *loop, uint32_t index, uint64_t now)
+{
+    const timer_pool *pool = &loop->timers.wheel.pool;
+    uint64_t interval = (uint64_t)pool->intervals[index];
+    log_entry *entry = note(&loop->timers, timer_pool_id(pool, index), interval, 0);
+    if (interval == 0) {
+        commit_slowly(loop, entry);
+        return;
+    }
+    uint64_t round = pool->nodes[index].deadline;
+    if (now - round >= interval)
+        round = now - (now - round) % interval;
+    commit_stamped(&loop->timers, entry, round);
+}
+
+/* Sized for the pool after its next growth. */
+static int reserve_batch(timer_set *timers)
+{
+    /* Ties on the virtual clock can only be put in order if they all come in one batch. */
+    const timer_pool *pool = &timers->wheel.pool;
+    size_t all = 2 * (size_t)pool->capacity + BLOCK_NODES;
+    if (pool->arming_order || all < USUAL_BATCH)
+        return eddy_wheel_reserve(&timers->wheel, all);
+    size_t batch = USUAL_BATCH;
+    while (batch < LARGEST_BATCH && batch < pool->capacity / 16)
+        batch *= 2;
+    return eddy_wheel_reserve(&timers->wheel, batch);
+}
+
+NOINLINE static int grow(eddy_loop *loop)
+{
+    timer_set *timers = &loop->timers;
+    timer_pool *pool = &timers->wheel.pool;
+    if ((!timers->log && !EDDY_RESIZE_ARRAY(timers->log, LOG_CAPACITY)) ||
+        (loop->clock.is_virtual && eddy_timer_pool_keep_arming_order(pool)) ||
+        reserve_batch(timers))
+        return -ENOMEM;
+    return eddy_timer_pool_grow(pool);
+}
+
+static inline uint32_t take_node(eddy_loop *loop)
+{
+    timer_pool *pool = &loop->timers.wheel.pool;
+    if (pool->spare_count)
+        return pool->spares[--pool->spare_count];
+    if (unlikely(pool->first_open == NO_NODE) && grow(loop))
+        return NO_NODE;
+    return timer_pool_take_from_block(pool);
+}
+
+static inline uint64_t at_least_zero(eddy_ns delay)
+{
+    return delay > 0 ? (uint64_t)delay : 0;
+}
+
+static inline log_entry *note_new(timer_set *timers, uint32_t index, uint64_t delay, void *arg,
+                                  unsigned flags)
+{
+    timer_pool *pool = &timers->wheel.pool;
+    log_entry *entry = note(timers, timer_pool_issue_id(pool, index), delay, LOG_IS_NEW | flags);
+    entry->arg = arg;
+    timers->live++;
+    return entry;
+}
+
+NOINLINE static eddy_timer add(eddy_loop *loop, eddy_ns delay, eddy_timer_fn fn, void *arg,
+                               unsigned flags)
+{
+    if (unlikely(!loop || !fn)) {
+        eddy_reject_null(loop, "add a timer");
+        return 0;
+    }
+    timer_pool *pool = &loop->timers.wheel.pool;
+    int place = (int)timer_fn_home(fn);
+    if (unlikely(pool->known_fns[place] != fn) && (place = eddy_timer_pool_place_fn(pool, fn)) < 0)
+        return 0;
+    if (flags & TIMER_PERIODIC && eddy_timer_pool_keep_intervals(pool))
+        return 0;
+    uint32_t index = take_node(loop);
+    if (unlikely(index == NO_NODE))
+        return 0;
+
+    if (unlikely(!place))
+        pool->other_fns[index] = fn;
+    flags |= (unsigned)place << LOG_FN_SHIFT;
+    return commit_slowly(loop, note_new(&loop->timers, index, at_least_zero(delay), arg, flags));
+}
+
+static ALWAYS_INLINE eddy_timer add_once(eddy_loop *loop, eddy_ns delay, eddy_timer_fn fn,
+                                         void *arg, unsigned flags)
+{
+    unsigned place = timer_fn_home(fn);
+    if (unlikely(!loop || !fn || !is_quick(&loop->timers, delay) ||
+                 loop->timers.wheel.pool.known_fns[place] != fn ||
+                 !loop->timers.wheel.pool.spare_count))
+        return add(loop, delay, fn, arg, flags);
+    timer_set *timers = &loop->timers;
+    uint32_t index = timers->wheel.pool.spares[--timers->wheel.pool.spare_count];
+    eddy_timer id =
+        note_new(timers, index, (uint64_t)delay, arg, flags | place << LOG_FN_SHIFT)->id;
+    timers->log_length++;
+    return id;
+}
+
+eddy_timer eddy_add_timer(eddy_loop *loop, eddy_ns delay, eddy_timer_fn fn, void *arg)
+{
+    return add_once(loop, delay, fn, arg, 0);
+}
+
+eddy_timer eddy_add_time_limit(eddy_loop *loop, eddy_ns limit, eddy_timer_fn fn, void *arg)
+{
+    return add_once(loop, limit, fn, arg, TIMER_LIMIT);
+}
+
+eddy_timer eddy_add_periodic_timer(eddy_loop *loop, eddy_ns interval, eddy_timer_fn fn, void *arg)
+{
+    return add(loop, interval, fn, arg, TIMER_PERIODIC);
+}
+
+static inline bool is_alive(const eddy_loop *loop, eddy_timer timer)
+{
+    return likely(loop && timer_pool_has(&loop->timers.wheel.pool, timer));
+}
+
+NOINLINE static bool restart_slowly(eddy_loop *loop, eddy_timer timer, eddy_ns delay)
+{
+    return commit_slowly(loop, note(&loop->timers, timer, at_least_zero(delay), 0));
+}
+
+bool eddy_restart_timer(eddy_loop *loop, eddy_timer timer, eddy_ns delay)
+{
+    if (!is_alive(loop, timer))
+        return false;
+    timer_set *timers = &loop->timers;
+    if (timers->firing)
+        timers->wheel.pool.nodes[(uint32_t)timer].flags &= (uint8_t)~TIMER_DUE;
+    if (unlikely(!is_quick(timers, delay)))
+        return restart_slowly(loop, timer, delay);
+    /* An idle timeout that is put off for each message of a batch needs only one entry. */
+    log_entry *next = &timers->log[timers->log_length];
+    if (unlikely(timers->log_length && next[-1].id == timer) && !timers->stamped_count) {
+        next[-1].delay = (uint64_t)delay;
+        return true;
+    }
+    note(timers, timer, (uint64_t)delay, 0);
+    timers->log_length++;
+    return true;
+}
+
+NOINLINE static bool remove_and_return(timer_wheel *wheel, uint32_t index)
+{
+    eddy_wheel_remove(wheel, index);
+    timer_pool_return_to_block(&wheel->pool, index);
+    return true;
+}
+
+bool eddy_cancel_timer(eddy_loop *loop, eddy_timer timer)
+{
+    if (!is_alive(loop, timer))
+        return false;
+    loop->timers.wheel.changed = true;
+    if (unlikely(timers_release(&loop->timers, (uint32_t)timer)))
+        return remove_and_return(&loop->timers.wheel, (uint32_t)timer);
+    return true;
+}
+
+bool eddy_reference_timer(eddy_loop *loop, eddy_timer timer, bool referenced)
+{
+    if (!is_alive(loop, timer))
+        return false;
+    eddy_timers_apply_log(&loop->timers);
+    timer_node *node = &loop->timers.wheel.pool.nodes[(uint32_t)timer];
+    if (referenced == !(node->flags & TIMER_UNREFERENCED))
+        return true;
+    node->flags ^= TIMER_UNREFERENCED;
+    if (referenced)
+        loop->timers.unreferenced--;
+    else
+        loop->timers.unreferenced++;
+    return true;
+}
+
+int eddy_timers_go_virtual(timer_set *timers)
+{
+    timer_wheel *wheel = &timers->wheel;
+    if (eddy_timer_pool_keep_arming_order(&wheel->pool) || reserve_batch(timers))
+        return -ENOMEM;
+    eddy_timers_apply_log(timers);
+    eddy_wheel_rewind(wheel);
+    return 0;
+}
+
+void eddy_timers_begin_trim(timer_set *timers)
+{
+    eddy_wheel_drop_spares(&timers->wheel);
+    eddy_timer_pool_begin_trim(&timers->wheel.pool);
+}
+
+bool eddy_timers_trim_step(timer_set *timers)
+{
+    if (!timers->wheel.pool.trim_cursor)
+        return false;
+    /* The log may name freed nodes, which are about to go. */
+    eddy_timers_apply_log(timers);
+    eddy_timer_pool_trim_step(&timers->wheel.pool);
+    /* If this fails, the batch is large enough all the same. */
+    if (!timers->wheel.pool.trim_cursor)
+        (void)reserve_batch(timers);
+    return true;
+}

@@ -1,0 +1,107 @@
+/* A loop's timers: the wheel, joined to the clock and to the tick. */
+#ifndef EDDY_CORE_TIMERS_H
+#define EDDY_CORE_TIMERS_H
+
+#include "core/platform.h"
+#include "wheel.h"
+
+/* From this length up, a delay set inside a tick may count from later in that tick. */
+#define LONG_DELAY ((uint64_t)EDDY_SEC(1))
+
+enum {
+    LOG_CAPACITY = 256
+};
+
+/* log_entry.how: a new timer's flags, the place of its callback in the next byte, and these bits.
+ */
+enum {
+    LOG_FN_SHIFT = 8,
+    LOG_IS_NEW = 0x10000,
+    LOG_IS_STAMPED = 0x20000
+};
+
+/*
+ * A call that armed a timer. These are noted at once and applied in batches, so that the call
+ * doesn't wait for the node to load, and so that long delays can share a clock reading.
+ */
+typedef struct log_entry {
+    eddy_timer id;
+    uint64_t delay;
+    unsigned how;
+    /* Only with LOG_IS_NEW. */
+    void *arg;
+    /* When the delay began. Only with LOG_IS_STAMPED; the others share a reading when applied. */
+    uint64_t stamp;
+} log_entry;
+
+typedef struct timer_set {
+    size_t live, unreferenced;
+
+    /* Longer delays than this share a clock reading. Outside a tick, none is long enough. */
+    eddy_ns batched_after;
+    log_entry *log;
+    uint32_t log_length;
+    /* How many of those have a stamp already. */
+    uint32_t stamped_count;
+    /*
+     * Real stamps only rise, so equal delays get deadlines in the order armed. The stamps of a
+     * batch run ahead of the clock, so long delays have a series of their own, which the timer
+     * phase doesn't go by.
+     */
+    uint64_t last_stamp, last_long_stamp;
+    /* The virtual clock stands still, so there ties are broken by this count. */
+    uint64_t armings;
+    bool firing;
+
+    /* What decides whether timers share a wake-up. */
+    uint64_t window;
+    size_t fired_in_window;
+    uint64_t precise_until;
+
+    timer_wheel wheel;
+} timer_set;
+
+void eddy_timers_init(timer_set *timers);
+void eddy_timers_destroy(timer_set *timers);
+
+/* Puts the timers that were armed lately into the wheel, reading the clock if they need it. */
+void eddy_timers_apply_log(timer_set *timers);
+
+/* Arms the next round of a periodic timer that is due at `now`. */
+void eddy_timers_repeat(eddy_loop *loop, uint32_t index, uint64_t now);
+
+/* Readies a set that has no live timers for a clock that starts again at 0. */
+int eddy_timers_go_virtual(timer_set *timers);
+
+/* The pool is trimmed in steps, so that no tick takes long. A step is false once none is left. */
+void eddy_timers_begin_trim(timer_set *timers);
+bool eddy_timers_trim_step(timer_set *timers);
+
+/* The timer phase. */
+void eddy_timers_run(eddy_loop *loop);
+
+/* After the I/O phase: fires the time limits that had expired before this tick's wait. */
+void eddy_timers_run_limits(eddy_loop *loop);
+
+/* Returns how long the timers let the loop sleep, on its own clock: 0 if one is due. */
+eddy_ns eddy_timers_longest_sleep(eddy_loop *loop);
+
+/*
+ * Ends a timer's life, and keeps its node as a spare if it can. Returns true if it couldn't: the
+ * caller must then take the node out of its bucket and return it to its block.
+ */
+static inline bool timers_release(timer_set *timers, uint32_t index)
+{
+    timer_pool *pool = &timers->wheel.pool;
+    if (unlikely(timers->unreferenced) && pool->nodes[index].flags & TIMER_UNREFERENCED) {
+        pool->nodes[index].flags ^= TIMER_UNREFERENCED;
+        timers->unreferenced--;
+    }
+    timers->live--;
+    if (unlikely(!timer_pool_kill_id(pool, index) || pool->spare_count == MOST_SPARES))
+        return true;
+    pool->spares[pool->spare_count++] = index;
+    return false;
+}
+
+#endif
