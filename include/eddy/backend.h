@@ -45,7 +45,7 @@ typedef struct eddy_backend {
 
     /**
      * Starts an instance for `loop` and stores it in `*state`. Its descriptors are close-on-exec.
-     * On failure, it says why with eddy_fail().
+     * Those opened here never get the numbers 0 to 2. On failure, it says why with eddy_fail().
      */
     int (*open)(eddy_loop *loop, void **state);
 

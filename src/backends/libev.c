@@ -7,7 +7,6 @@
 #include "support/inner_queue.h"
 #include "support/loader.h"
 #include "support/slots.h"
-#include "support/stdio_guard.h"
 #include "support/timeout.h"
 
 #include <errno.h>
@@ -158,13 +157,11 @@ static int libev_open(eddy_loop *loop, void **state)
         return -ENOMEM;
     self->loop = loop;
     self->slots.slot_size = sizeof(struct libev_slot);
-    unsigned guard = stdio_guard_begin();
     int error = eddy_inner_open(&self->queue);
     if (!error)
         error = eddy_load_functions(&loader, &self->call);
     if (!error)
         error = make_inner_loop(self);
-    stdio_guard_end(guard);
     if (error)
         libev_close(self, false);
     else

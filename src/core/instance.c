@@ -1,6 +1,8 @@
 #include "loop_state.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 /* Some kernels refuse very long timeouts. */
 #define LONGEST_TIMEOUT EDDY_SEC(24 * 60 * 60)
@@ -9,7 +11,19 @@
 /* epoll doesn't sleep at all if the timeout has passed by the time it looks, slack or no slack. */
 #define SHORTEST_SLEEP EDDY_US(5)
 
-int eddy_instance_open(eddy_loop *loop)
+/* Takes those of descriptors 0 to 2 that are free. Returns a bit for each. */
+static unsigned fill_stdio(void)
+{
+    unsigned filled = 0;
+    int fd;
+    while ((fd = open("/", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+        filled |= 1U << fd;
+    if (fd >= 0)
+        close(fd);
+    return filled;
+}
+
+static int open_backend(eddy_loop *loop)
 {
     backend_instance *instance = &loop->instance;
     unsigned failures = eddy_failure_count();
@@ -17,6 +31,29 @@ int eddy_instance_open(eddy_loop *loop)
     instance->is_open = !error;
     bool is_explained = failures != eddy_failure_count();
     return !error || is_explained ? error : eddy_fail_system(-error, "failed to open");
+}
+
+int eddy_instance_open(eddy_loop *loop)
+{
+    /* Opened now, so that no later post or signal can fail for want of a descriptor. */
+    loop_waker *waker = &loop->waker;
+    if (waker->read_fd < 0) {
+        int error = eddy_waker_open(waker);
+        /* It has the lowest number that was free, which shows whether 0 to 2 are all in use. */
+        if (error || waker->read_fd > STDERR_FILENO)
+            return error ? error : open_backend(loop);
+        eddy_waker_close(waker);
+    }
+
+    /* A program may point those elsewhere at any time, and other libraries' can't be moved off. */
+    unsigned filled = fill_stdio();
+    int error = waker->read_fd < 0 ? eddy_waker_open(waker) : 0;
+    if (!error)
+        error = open_backend(loop);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (filled & 1U << fd)
+            close(fd);
+    return error;
 }
 
 void eddy_instance_close(eddy_loop *loop)
@@ -38,10 +75,7 @@ void eddy_instance_close(eddy_loop *loop)
 
 static int reopen(eddy_loop *loop)
 {
-    int error = loop->waker.read_fd < 0 ? eddy_waker_open(&loop->waker) : 0;
-    if (error)
-        return error;
-    error = eddy_instance_open(loop);
+    int error = eddy_instance_open(loop);
     if (error)
         return eddy_fail(-error, "can't restart the %s backend: %s", loop->instance.backend.name,
                          eddy_last_error());

@@ -20,7 +20,7 @@ typedef struct backend_instance {
     eddy_ns slack;
 } backend_instance;
 
-/* On failure, eddy_last_error() is the reason alone. */
+/* Opens the waker too, if it is closed. On failure, eddy_last_error() is the reason alone. */
 int eddy_instance_open(eddy_loop *loop);
 
 /* Closes the instance, if open, and the waker too if both are a parent's. */

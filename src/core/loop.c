@@ -21,9 +21,6 @@ eddy_loop *eddy_loop_new_on(const eddy_backend *backend)
         (backend_instance){.backend = *backend, .fork_generation = fork_generation(), .slack = -1};
 
     int error = eddy_instance_open(loop);
-    /* Opened now, so that no later post or signal can fail for want of a descriptor. */
-    if (!error)
-        error = eddy_waker_open(&loop->waker);
     if (!error)
         return loop;
     eddy_loop_free(loop);

@@ -1,6 +1,5 @@
 #include "platform.h"
 
-#include "base/descriptor.h"
 #include "config.h"
 
 #include <fcntl.h>
@@ -11,18 +10,18 @@
 #if EDDY_HAVE_EVENTFD
 #include <sys/eventfd.h>
 
-static int open_channel(int fds[2])
+int eddy_open_wake_channel(int fds[2])
 {
     fds[0] = fds[1] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return fds[0] < 0 ? -1 : 0;
 }
 #elif EDDY_HAVE_PIPE2
-static int open_channel(int fds[2])
+int eddy_open_wake_channel(int fds[2])
 {
     return pipe2(fds, O_CLOEXEC | O_NONBLOCK);
 }
 #else
-static int open_channel(int fds[2])
+int eddy_open_wake_channel(int fds[2])
 {
     if (pipe(fds) < 0)
         return -1;
@@ -33,21 +32,6 @@ static int open_channel(int fds[2])
     return 0;
 }
 #endif
-
-int eddy_open_wake_channel(int fds[2])
-{
-    if (open_channel(fds) < 0)
-        return -1;
-    bool is_one = fds[0] == fds[1];
-    fds[0] = fd_off_stdio(fds[0]);
-    fds[1] = is_one ? fds[0] : fd_off_stdio(fds[1]);
-    if (fds[0] >= 0 && fds[1] >= 0)
-        return 0;
-    for (int end = 0; end < 2; end++)
-        if (fds[end] >= 0)
-            close(fds[end]);
-    return -1;
-}
 
 const char *eddy_trusted_getenv(const char *name)
 {

@@ -32,7 +32,7 @@ int main(void)
     require(eddy_layer_state(loop, &cache), "eddy_layer_state");
     size_t before = resident_bytes();
     for (size_t i = 0; i < BLOCKS; i++)
-        require(blocks[i] = eddy_alloc(BLOCK_SIZE), "eddy_alloc");
+        require((blocks[i] = eddy_alloc(BLOCK_SIZE)) != NULL, "eddy_alloc");
     size_t held = resident_bytes() - before;
 
     eddy_request_trim(loop);

@@ -1,6 +1,5 @@
 /* The kqueue backend. Reading and writing are separate filters, and changes apply at once. */
 #include "backends/builtin.h"
-#include "backends/support/stdio_guard.h"
 #include "backends/support/timeout.h"
 #include "base/array.h"
 #include "config.h"
@@ -65,10 +64,7 @@ static int kqueue_open(eddy_loop *loop, void **state)
     if (!self)
         return -ENOMEM;
     self->loop = loop;
-    /* libkqueue knows a queue by its number, so it can't be moved afterwards. */
-    unsigned guard = stdio_guard_begin();
     self->queue.fd = open_queue();
-    stdio_guard_end(guard);
     int error = self->queue.fd < 0 ? eddy_fail_system(errno, "refused by the kernel: kqueue")
                                    : make_room(self);
     if (error) {

@@ -6,7 +6,6 @@
 #include "backends/support/inner_queue.h"
 #include "backends/support/poll_call.h"
 #include "backends/support/slots.h"
-#include "backends/support/stdio_guard.h"
 #include "backends/support/timeout.h"
 #include "library.h"
 
@@ -149,13 +148,11 @@ static int libevent_open(eddy_loop *loop, void **state)
         return -ENOMEM;
     self->loop = loop;
     self->slots.slot_size = sizeof(struct libevent_slot);
-    unsigned guard = stdio_guard_begin();
     int error = eddy_inner_open(&self->queue);
     if (!error)
         error = eddy_load_libevent(&self->call);
     if (!error)
         error = make_base(self);
-    stdio_guard_end(guard);
     if (error)
         libevent_close(self, false);
     else
