@@ -1,0 +1,64 @@
+#include "rig.h"
+
+#include <signal.h>
+
+/* Reads the program's output up to the end of `text`, and returns all that it read. */
+static const char *read_until(struct program program, const char *text)
+{
+    static char output[16384];
+    size_t size = 0, length = strlen(text);
+    while (size < length || memcmp(output + size - length, text, length) != 0) {
+        if (size == sizeof output - 1 || read(program.output, output + size, 1) != 1)
+            FAIL("\"%s\" didn't come, after \"%.*s\"", text, (int)size, output);
+        size++;
+    }
+    output[size] = '\0';
+    return output;
+}
+
+static void stop(struct program program)
+{
+    CHECK_OK(kill(program.pid, SIGTERM));
+    CHECK_EQ(finish_program(program).status, 128 + SIGTERM);
+}
+
+static const char *example(const char *name)
+{
+    const char *path = build_path(text_of("examples/%s", name));
+    if (access(path, X_OK) < 0)
+        skip_test("the examples aren't built");
+    return path;
+}
+
+WATCH_TEST(examples, watch_tree_prints_each_change)
+{
+    CHECK_EQ(run_program(ARGV(example("watch_tree"))).status, 2);
+    make_folders("top");
+    struct program program = start_program(ARGV(example("watch_tree"), "top"));
+    CHECK_STR(read_until(program, "\n"), "watching top\n");
+    make_folders("top/a/b");
+    CHECK_STR(read_until(program, "b\n"), "created top/a\ncreated top/a/b\n");
+    put_file("top/a/b/two\nlines", "text");
+    read_until(program, "created top/a/b/two?lines\n");
+    CHECK_OK(rename("top/a", "gone"));
+    read_until(program, "removed top/a\n");
+    stop(program);
+}
+
+#if ON_INOTIFY
+/* The limit is that of a new user namespace, and not the machine's. */
+WATCH_TEST_ONCE(examples, watch_tree_names_the_kernels_limit_and_goes_on)
+{
+    static const char script[] = "echo 12 >/proc/sys/user/max_inotify_watches && exec \"$@\"";
+    if (run_program(ARGV("unshare", "-Ur", "sh", "-c", script, "sh", "true")).status != 0)
+        skip_test("this system gives no user namespace");
+    const char *deep = "top/1/2/3/4/5/6/7/8/9/10/11/12";
+    make_folders(deep);
+    struct program program = start_program(
+        ARGV("unshare", "-Ur", "sh", "-c", script, "sh", example("watch_tree"), "top"));
+    CHECK_CONTAINS(read_until(program, "polling top\n"), "fs.inotify.max_user_watches");
+    make_folders(text_of("%s/new", deep));
+    read_until(program, "/12/new\n");
+    stop(program);
+}
+#endif
