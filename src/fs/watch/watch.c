@@ -133,8 +133,7 @@ static int start_reading(struct watch_set *set)
 
 static void stop_reading(struct watch_set *set)
 {
-    /* A forked child has no kqueue, and the program may be listening to its number by now. */
-    if (set->is_reading && eddy_listener_arg(set->loop, eddy_marks_fd(set->table), on_news))
+    if (set->is_reading)
         eddy_remove_fd(set->loop, eddy_marks_fd(set->table));
     set->is_reading = false;
 }
