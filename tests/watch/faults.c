@@ -174,7 +174,8 @@ static void count_change(eddy_watch *watch, const eddy_change *change, void *cou
 WATCH_TEST_ONCE(disk, is_never_read_on_the_loops_thread)
 {
     make_folders("top/a/b");
-    is_loops_thread = is_counting = true;
+    is_loops_thread = true;
+    is_counting = true;
     int changes = 0;
     eddy_watch_options options = {.size = sizeof options, .recursive = true};
     eddy_watch_handlers handlers = {.size = sizeof handlers, .change = count_change};
@@ -189,7 +190,8 @@ WATCH_TEST_ONCE(disk, is_never_read_on_the_loops_thread)
 
 WATCH_TEST_ONCE(limits, an_unreadable_folder_is_named_and_followed_later)
 {
-    is_loops_thread = is_locked = true;
+    is_loops_thread = true;
+    is_locked = true;
     make_folders("top/locked");
     struct mirror *mirror = watch_tree(loop, "top");
     CHECK_EQ(mirror->error, -EACCES);
