@@ -29,16 +29,31 @@ typedef enum eddy_hook {
     EDDY_AFTER_WAIT,
     /** In a tick that has run no other callback. It is work, and the loop doesn't sleep. */
     EDDY_IDLE,
+    /** After eddy_wake(), following the posted callbacks. */
+    EDDY_WOKEN,
 } eddy_hook;
 
 /**
  * Calls `fn` at `when` until it is removed. Hooks run in the order added, and the same (fn, arg)
- * counts once. The two wait hooks aren't work. Fails with -EINVAL or -ENOMEM.
+ * counts once. Only EDDY_IDLE hooks are work. Fails with -EINVAL or -ENOMEM.
  */
 EDDY_API int eddy_add_hook(eddy_loop *loop, eddy_hook when, eddy_fn fn, void *arg);
 
 /** Removes a hook, if present. It never runs again. */
 EDDY_API void eddy_remove_hook(eddy_loop *loop, eddy_hook when, eddy_fn fn, void *arg);
+
+/**
+ * Ends a waiting eddy_tick(), or the next one, and has the EDDY_WOKEN hooks run. It is safe in a
+ * signal handler and from any thread, until eddy_loop_free() is called. It can't fail, keeps errno,
+ * and calls may merge.
+ */
+EDDY_API void eddy_wake(eddy_loop *loop);
+
+/** Keeps a pointer of the program's on the loop. The library never looks at it, or frees it. */
+EDDY_API void eddy_loop_set_data(eddy_loop *loop, void *data);
+
+/** Returns that pointer, which is NULL at first. It lasts through the eddy_on_free() callbacks. */
+EDDY_API void *eddy_loop_data(const eddy_loop *loop);
 
 /**
  * Lets another event loop do the waiting. Call this before each of the host's waits. It flushes

@@ -7,11 +7,12 @@
  * If eddy_loop_new() has just failed, its message stands, so a chain of calls needs only one check.
  *
  * Threads. A loop belongs to one thread at a time: it may be made on one, run on a second and freed
- * on a third, if something such as a join orders them. Only eddy_post() may be called at any time
- * from any thread. Loops share nothing with each other.
+ * on a third, if something such as a join orders them. Only eddy_post() and eddy_wake() may be
+ * called at any time from any thread. Loops share nothing with each other.
  *
  * Callbacks. No call here runs the callback that it is given before it returns. A callback may make
- * any call on its loop except eddy_run(), eddy_tick() and eddy_loop_free().
+ * any call on its loop except eddy_run(), eddy_tick() and eddy_loop_free(). It must return: after
+ * an exception or a longjmp() through it, the loop can't be used or freed.
  */
 #ifndef EDDY_LOOP_H
 #define EDDY_LOOP_H

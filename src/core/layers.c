@@ -61,7 +61,7 @@ void eddy_set_alarm(eddy_loop *loop, eddy_ns time)
 
 eddy_ns eddy_layers_check_alarm(eddy_loop *loop)
 {
-    eddy_ns left = loop->layers.alarm - eddy_now(loop);
+    eddy_ns left = loop->layers.alarm - loop_now(loop);
     if (left > 0)
         return left;
     loop->layers.alarm = 0;
@@ -87,8 +87,8 @@ void eddy_report_loss(eddy_loop *loop, int error)
 
 void eddy_notify(eddy_loop *loop)
 {
-    if (loop && waker_raise(&loop->waker, WAKE_LAYERS))
-        eddy_waker_write(&loop->waker);
+    if (loop)
+        waker_wake(&loop->waker, WAKE_LAYERS);
 }
 
 void eddy_count_pending(eddy_loop *loop, eddy_pending kind, int change)

@@ -36,6 +36,23 @@ const char *eddy_loop_backend(const eddy_loop *loop)
     return NULL;
 }
 
+void eddy_loop_set_data(eddy_loop *loop, void *data)
+{
+    if (loop)
+        loop->data = data;
+}
+
+void *eddy_loop_data(const eddy_loop *loop)
+{
+    return loop ? loop->data : NULL;
+}
+
+void eddy_wake(eddy_loop *loop)
+{
+    if (loop)
+        waker_wake(&loop->waker, WAKE_PROGRAM);
+}
+
 void eddy_hold(eddy_loop *loop)
 {
     if (loop)

@@ -19,7 +19,7 @@
 #include <eddy/embed.h>
 
 enum {
-    HOOK_KINDS = EDDY_IDLE + 1
+    HOOK_KINDS = EDDY_WOKEN + 1
 };
 
 struct eddy_loop {
@@ -50,6 +50,7 @@ struct eddy_loop {
     trim_state trim;
     loop_observer *observer;
     call_buffer on_free;
+    void *data;
     /* What eddy_loop_free() is to return. */
     struct {
         int error;
@@ -68,6 +69,11 @@ void eddy_hooks_run(eddy_loop *loop, eddy_hook when);
 static inline eddy_ns saturating_sum(eddy_ns time, eddy_ns more)
 {
     return more < EDDY_FOREVER - time ? time + more : EDDY_FOREVER;
+}
+
+static inline eddy_ns loop_now(const eddy_loop *loop)
+{
+    return loop->clock.is_virtual ? loop->clock.now : real_now();
 }
 
 static inline void loop_leave_tick(eddy_loop *loop)

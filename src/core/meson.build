@@ -24,6 +24,7 @@ eddy_sources += files(
   'timers/phase.c',
   'timers/pool.c',
   'timers/timers.c',
+  'timers/wall_clock.c',
   'timers/wheel.c',
   'trim.c',
   'waker.c',

@@ -66,8 +66,7 @@ static void on_signal(int signo)
         if (!wants(each, signo))
             continue;
         atomic_fetch_or(&each->raised[signo / SIGNAL_WORD_BITS], signal_bit(signo));
-        if (waker_raise(each->waker, WAKE_SIGNALS))
-            eddy_waker_write(each->waker);
+        waker_wake(each->waker, WAKE_SIGNALS);
     }
     atomic_fetch_sub(&running_handlers, 1);
     errno = saved;

@@ -10,7 +10,7 @@ static inline bool has_work(const eddy_loop *loop)
            !buffer_is_empty(&loop->deferred.filling) || loop->holds || loop->signals.referenced ||
            !buffer_is_empty(&loop->immediates.filling) || loop->hooks[EDDY_IDLE].count ||
            loop->layers.requested || pending[EDDY_PENDING_OBJECT] || pending[EDDY_PENDING_IO] ||
-           pending[EDDY_PENDING_JOB] || waker_has(&loop->waker, WAKE_POSTS);
+           pending[EDDY_PENDING_JOB] || waker_has(&loop->waker, WAKE_POSTS | WAKE_PROGRAM);
 }
 
 /* Whether anything but a timer can run without waiting. */
@@ -121,19 +121,34 @@ static ALWAYS_INLINE int wait_for_events(eddy_loop *loop, eddy_ns max_wait)
     return error;
 }
 
-static inline void run_queued_phase(eddy_loop *loop)
+static inline void run_deferred(eddy_loop *loop)
 {
-    size_t posts = waker_has(&loop->waker, WAKE_POSTS) ? eddy_posts_take(loop) : 0;
-    loop->posts_in_last_pass = posts;
-    bool notified = waker_take(&loop->waker, WAKE_LAYERS);
     if (!buffer_is_empty(&loop->deferred.filling)) {
         queue_take(&loop->deferred);
         eddy_queue_run(loop, &loop->deferred, CALL_DEFERRED);
     }
+}
+
+static inline void run_queued_phase(eddy_loop *loop)
+{
+    if (likely(!waker_has(&loop->waker, WAKE_POSTS | WAKE_LAYERS | WAKE_PROGRAM))) {
+        loop->posts_in_last_pass = 0;
+        run_deferred(loop);
+        return;
+    }
+    size_t posts = waker_has(&loop->waker, WAKE_POSTS) ? eddy_posts_take(loop) : 0;
+    loop->posts_in_last_pass = posts;
+    bool notified = waker_take(&loop->waker, WAKE_LAYERS);
+    bool woken = waker_take(&loop->waker, WAKE_PROGRAM);
+    run_deferred(loop);
     if (posts)
         eddy_queue_run(loop, &loop->posts.queue, CALL_POSTED);
     if (notified)
         eddy_layers_notified(loop);
+    if (woken) {
+        loop->ran_callback = true;
+        run_hooks(loop, EDDY_WOKEN);
+    }
 }
 
 static inline void run_io_phase(eddy_loop *loop)

@@ -43,9 +43,11 @@ void eddy_waker_write(loop_waker *waker)
 {
     /* If the channel is full, it is readable already. */
     const uint64_t one = 1;
+    int saved = errno;
     if (waker->fork_generation == fork_generation())
         while (write(waker->write_fd, &one, sizeof one) < 0 && errno == EINTR)
             continue;
+    errno = saved;
     atomic_fetch_sub(&waker->writers, 1);
 }
 

@@ -12,8 +12,9 @@ enum {
     WAKE_POSTS = 1,
     WAKE_SIGNALS = 2,
     WAKE_LAYERS = 4,
-    WAKE_REASONS = 7,
-    WAKE_ASLEEP = 8,
+    WAKE_PROGRAM = 8,
+    WAKE_REASONS = 15,
+    WAKE_ASLEEP = 16,
 };
 
 typedef struct loop_waker {
@@ -42,6 +43,13 @@ static inline bool waker_raise(loop_waker *waker, unsigned reason)
         return false;
     atomic_fetch_add(&waker->writers, 1);
     return true;
+}
+
+/* Both steps at once. It keeps errno. */
+static inline void waker_wake(loop_waker *waker, unsigned reason)
+{
+    if (waker_raise(waker, reason))
+        eddy_waker_write(waker);
 }
 
 static inline bool waker_has(const loop_waker *waker, unsigned reasons)

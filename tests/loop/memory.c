@@ -96,6 +96,8 @@ static bool use_everything(const int fds[3])
     bool is_virtual = note(eddy_use_virtual_clock(loop));
     calls += is_virtual;
     timer_step = is_virtual ? EDDY_MS(20) : 0;
+    note(eddy_add_timer_at(loop, 0, count_timer, &calls) ? 0 : -errno);
+    note(eddy_add_time_limit(loop, 0, count_timer, &calls) ? 0 : -errno);
     note(eddy_on_free(loop, count_call, &calls));
     for (int i = 0; i < 3; i++)
         note(eddy_add_writer(loop, fds[i], count_once, NULL));

@@ -1,6 +1,7 @@
 test_programs += {
   'name': 'loop',
   'sources': files(
+    'bindings.c',
     'closing.c',
     'custom_backend.c',
     'embedding.c',
@@ -31,4 +32,11 @@ test_programs += {
   ),
   'c_args': '-DPROJECT_VERSION="@0@"'.format(meson.project_version()),
   'depends': get_variable('loop_examples', []),
+}
+
+# It replaces clock_gettime(), so it is a program of its own.
+test_programs += {
+  'name': 'wall-clock',
+  'sources': files('wall_clock.c'),
+  'dependencies': cc.find_library('dl', required: false),
 }

@@ -53,6 +53,9 @@ TEST_ONCE(misuse, null_loop_is_refused_or_ignored)
         eddy_dump(NULL, stdout),
         eddy_add_timer(NULL, 0, trace_timer, NULL) ? 0 : -errno,
         eddy_add_periodic_timer(NULL, 0, trace_timer, NULL) ? 0 : -errno,
+        eddy_add_time_limit(NULL, 0, trace_timer, NULL) ? 0 : -errno,
+        eddy_add_timer_at(NULL, 0, trace_timer, NULL) ? 0 : -errno,
+        (int)eddy_timer_left(NULL, 1),
     };
     for (size_t i = 0; i < sizeof results / sizeof *results; i++)
         if (results[i] != -EINVAL)
@@ -68,6 +71,10 @@ TEST_ONCE(misuse, null_loop_is_refused_or_ignored)
     eddy_remove_hook(NULL, EDDY_IDLE, stop_loop, NULL);
     eddy_loop_backend(NULL);
     eddy_now(NULL);
+    eddy_wall_time(NULL);
+    eddy_wake(NULL);
+    eddy_loop_set_data(NULL, &timeout);
+    CHECK(!eddy_loop_data(NULL));
     CHECK_OK(eddy_loop_free(NULL));
     CHECK(!eddy_cancel_timer(NULL, 1));
     CHECK(!eddy_restart_timer(NULL, 1, 0));
@@ -89,7 +96,7 @@ TEST(misuse, null_callback_is_refused)
         eddy_post(loop, NULL, NULL),
         eddy_add_signal(loop, SIGUSR1, NULL, NULL),
         eddy_add_hook(loop, EDDY_IDLE, NULL, NULL),
-        eddy_add_hook(loop, (eddy_hook)3, stop_loop, NULL),
+        eddy_add_hook(loop, (eddy_hook)(EDDY_WOKEN + 1), stop_loop, NULL),
         eddy_read_counters(loop, NULL),
         eddy_embed_prepare(loop, NULL),
         eddy_dump(loop, NULL),

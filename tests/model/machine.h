@@ -38,6 +38,8 @@ typedef enum {
     ONCE,
     PERIODIC,
     TIME_LIMIT,
+    /* Under the virtual clock, this is a delay like any other. */
+    WALL_CLOCK,
     TIMER_KINDS
 } timer_kind;
 
@@ -58,6 +60,7 @@ typedef struct machine {
     void (*add_timer)(int timer, eddy_ns delay, timer_kind kind);
     bool (*restart_timer)(int timer, eddy_ns delay);
     bool (*cancel_timer)(int timer);
+    eddy_ns (*timer_left)(int timer);
 
     void (*enqueue)(queue_kind queue, int tag);
     void (*advance)(eddy_ns time);

@@ -119,6 +119,14 @@ static bool cancel_timer(int timer)
     return was_alive;
 }
 
+static eddy_ns timer_left(int timer)
+{
+    const model_timer *each = &m.timers[timer];
+    if (!each->alive)
+        return -ENOENT;
+    return each->armed && each->deadline > m.now ? each->deadline - m.now : 0;
+}
+
 static void enqueue(queue_kind queue, int tag)
 {
     m.queues[queue].tags[m.queues[queue].end++] = tag;
@@ -273,6 +281,7 @@ static int run(void)
     return 0;
 }
 
-const machine model_machine = {
-    start,         finish,       open_file, close_file, traffic, add_listener, unlisten, add_timer,
-    restart_timer, cancel_timer, enqueue,   advance,    now,     stop,         tick,     run};
+const machine model_machine = {start,        finish,   open_file, close_file,    traffic,
+                               add_listener, unlisten, add_timer, restart_timer, cancel_timer,
+                               timer_left,   enqueue,  advance,   now,           stop,
+                               tick,         run};

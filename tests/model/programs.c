@@ -106,6 +106,8 @@ static void act_on_timer(int timer)
         add_timer(delay, roll(2) ? ONCE : (timer_kind)roll(TIMER_KINDS), false);
     else if (timer >= p.timer_count || p.is_alarm[timer])
         return;
+    else if (roll(8) == 0)
+        note("left", p.on->timer_left(timer));
     else if (choice == 2)
         note("restart", p.on->restart_timer(timer, delay));
     else

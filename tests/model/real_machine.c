@@ -112,7 +112,9 @@ static void add_timer(int timer, eddy_ns delay, timer_kind kind)
 {
     void *arg = (void *)(intptr_t)timer;
     eddy_timer (*const calls[TIMER_KINDS])(eddy_loop *, eddy_ns, eddy_timer_fn, void *) = {
-        eddy_add_timer, eddy_add_periodic_timer, eddy_add_time_limit};
+        eddy_add_timer, eddy_add_periodic_timer, eddy_add_time_limit, eddy_add_timer_at};
+    if (kind == WALL_CLOCK)
+        delay += eddy_wall_time(loop);
     CHECK(timers[timer] = calls[kind](loop, delay, on_timer, arg));
 }
 
@@ -124,6 +126,11 @@ static bool restart_timer(int timer, eddy_ns delay)
 static bool cancel_timer(int timer)
 {
     return eddy_cancel_timer(loop, timers[timer]);
+}
+
+static eddy_ns timer_left(int timer)
+{
+    return eddy_timer_left(loop, timers[timer]);
 }
 
 static void on_call(eddy_loop *unused, void *tag)
@@ -163,6 +170,7 @@ static int run(void)
     return eddy_run(loop);
 }
 
-const machine real_machine = {
-    start,         finish,       open_file, close_file, traffic, add_listener, unlisten,  add_timer,
-    restart_timer, cancel_timer, enqueue,   advance,    now,     stop,         tick_loop, run};
+const machine real_machine = {start,        finish,   open_file, close_file,    traffic,
+                              add_listener, unlisten, add_timer, restart_timer, cancel_timer,
+                              timer_left,   enqueue,  advance,   now,           stop,
+                              tick_loop,    run};

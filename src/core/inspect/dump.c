@@ -32,7 +32,7 @@ static void dump_timers(eddy_loop *loop, FILE *out)
 {
     eddy_timers_apply_log(&loop->timers);
     const timer_pool *pool = &loop->timers.wheel.pool;
-    eddy_ns now = eddy_now(loop);
+    eddy_ns now = loop_now(loop);
     for (uint32_t index = 0; index < pool->count; index++) {
         const timer_node *node = &pool->nodes[index];
         if (timer_pool_is_free(pool, index))
@@ -43,6 +43,8 @@ static void dump_timers(eddy_loop *loop, FILE *out)
             fprintf(out, ", never due");
         else
             fprintf(out, ", due in %.3f ms", (double)((eddy_ns)node->deadline - now) / 1e6);
+        if (node->flags & TIMER_WALL_CLOCK)
+            fprintf(out, " by the wall clock");
         if (node->flags & TIMER_PERIODIC)
             fprintf(out, ", every %.3f ms", (double)pool->intervals[index] / 1e6);
         end_line(out, (eddy_any_fn)timer_pool_fn(pool, index), node->flags & TIMER_UNREFERENCED);

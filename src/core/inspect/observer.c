@@ -126,7 +126,7 @@ void eddy_observe(eddy_loop *loop, callback_kind kind, uint64_t id, eddy_any_fn 
 void eddy_observe_timer(eddy_loop *loop, eddy_timer id, eddy_timer_fn fn, eddy_ns deadline)
 {
     eddy_counters *counters = &loop->observer->counters;
-    eddy_ns lateness = loop->observer->counting ? eddy_now(loop) - deadline : 0;
+    eddy_ns lateness = loop->observer->counting ? loop_now(loop) - deadline : 0;
     if (lateness > 0)
         counters->timer_lateness = saturating_sum(counters->timer_lateness, lateness);
     if (lateness > counters->worst_timer_lateness)

@@ -48,7 +48,7 @@ NOINLINE static void extend_or_expire(eddy_loop *loop, uint32_t index)
 {
     timer_wheel *wheel = &loop->timers.wheel;
     timer_node *node = &wheel->pool.nodes[index];
-    eddy_ns now = eddy_now(loop);
+    eddy_ns now = loop_now(loop);
     eddy_ns lateness = now - (eddy_ns)node->deadline;
     if (loop->clock.is_virtual || node->flags & TIMER_EXTENDED || lateness < LEAST_ALLOWANCE) {
         eddy_wheel_expire(wheel, index);
@@ -65,10 +65,17 @@ static inline void fire(eddy_loop *loop, due_entry due, uint64_t now)
     if (unlikely(pool->generations[due.index] != due.generation))
         return;
     unsigned flags = pool->nodes[due.index].flags;
-    if (likely((flags & (TIMER_DUE | TIMER_LIMIT)) == TIMER_DUE))
-        call(loop, due.index, now);
-    else if (flags & TIMER_DUE)
-        extend_or_expire(loop, due.index);
+    if (unlikely((flags & (TIMER_DUE | TIMER_LIMIT | TIMER_WALL_CLOCK)) != TIMER_DUE)) {
+        if (!(flags & TIMER_DUE))
+            return;
+        if (flags & TIMER_LIMIT) {
+            extend_or_expire(loop, due.index);
+            return;
+        }
+        if (!eddy_wall_timer_confirm(loop, due.index))
+            return;
+    }
+    call(loop, due.index, now);
 }
 
 static void sort_by_arming_order(timer_wheel *wheel)
@@ -122,6 +129,8 @@ void eddy_timers_run(eddy_loop *loop)
     timer_set *timers = &loop->timers;
     timer_wheel *wheel = &timers->wheel;
     eddy_timers_apply_log(timers);
+    if (unlikely(timers->on_wall_clock))
+        eddy_timers_follow_wall_clock(loop);
     uint64_t now = phase_time(loop);
 
     /* Timers armed from here on have later stamps, and virtual ones come in a single batch. */
@@ -169,9 +178,12 @@ eddy_ns eddy_timers_longest_sleep(eddy_loop *loop)
     timer_set *timers = &loop->timers;
     eddy_timers_apply_log(timers);
     uint64_t wake = eddy_wheel_next_wake(&timers->wheel);
+    if (unlikely(timers->on_wall_clock) && !loop->clock.is_virtual &&
+        wake > (uint64_t)timers->next_wall_check)
+        wake = (uint64_t)timers->next_wall_check;
     if (wake >= EDDY_FOREVER)
         return EDDY_FOREVER;
-    uint64_t now = (uint64_t)eddy_now(loop);
+    uint64_t now = (uint64_t)loop_now(loop);
     if (wake <= now)
         return 0;
 

@@ -27,10 +27,13 @@ enum timer_flag {
     /* It was collected, and hasn't been restarted in a timer's callback since. */
     TIMER_DUE = 4,
     TIMER_LIMIT = 8,
-    /* A time limit's progress, which a restart undoes: it has had its allowance for lateness, */
+    /* A time limit's progress: it has had its allowance for lateness, */
     TIMER_EXTENDED = 16,
     /* and it has been expired since before this tick's wait. */
     TIMER_CONFIRMED = 32,
+    /* Its place in `intervals` holds its moment. */
+    TIMER_WALL_CLOCK = 64,
+    TIMER_UNTIL_RESTART = TIMER_EXTENDED | TIMER_CONFIRMED | TIMER_WALL_CLOCK,
 };
 
 /* Programs have few timer callbacks, so a node names its own by number. Place 0 means "other". */

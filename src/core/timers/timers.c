@@ -42,8 +42,9 @@ static inline void apply(timer_set *timers, const log_entry *armed, uint64_t sta
         node->flags = (uint8_t)armed->how;
         node->fn = (uint8_t)(armed->how >> LOG_FN_SHIFT);
     }
-    if (unlikely(node->flags & (TIMER_PERIODIC | TIMER_EXTENDED | TIMER_CONFIRMED))) {
-        node->flags &= (uint8_t) ~(TIMER_EXTENDED | TIMER_CONFIRMED);
+    if (unlikely(node->flags & (TIMER_PERIODIC | TIMER_UNTIL_RESTART))) {
+        timers->on_wall_clock -= (node->flags & TIMER_WALL_CLOCK) != 0;
+        node->flags &= (uint8_t)~TIMER_UNTIL_RESTART;
         if (node->flags & TIMER_PERIODIC)
             pool->intervals[index] = (eddy_ns)armed->delay;
     }
@@ -131,7 +132,7 @@ static inline void commit_stamped(timer_set *timers, log_entry *entry, uint64_t 
 static inline void commit_from_now(eddy_loop *loop, log_entry *entry)
 {
     timer_set *timers = &loop->timers;
-    uint64_t now = (uint64_t)(loop->clock.is_virtual ? loop->clock.now : real_now());
+    uint64_t now = (uint64_t)loop_now(loop);
     note_time(timers, now);
     uint64_t *series = entry->delay < LONG_DELAY ? &timers->last_stamp : &timers->last_long_stamp;
     commit_stamped(timers, entry, loop->clock.is_virtual ? now : take_stamps(series, now, 1));

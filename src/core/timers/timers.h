@@ -35,7 +35,7 @@ typedef struct log_entry {
 } log_entry;
 
 typedef struct timer_set {
-    size_t live, unreferenced;
+    size_t live, unreferenced, on_wall_clock;
 
     /* Longer delays than this share a clock reading. Outside a tick, none is long enough. */
     eddy_ns batched_after;
@@ -58,6 +58,9 @@ typedef struct timer_set {
     size_t fired_in_window;
     uint64_t precise_until;
 
+    /* The wall clock less the loop's, as the deadlines assume it, and when to look again. */
+    eddy_ns wall_offset, next_wall_check;
+
     timer_wheel wheel;
 } timer_set;
 
@@ -77,6 +80,12 @@ int eddy_timers_go_virtual(timer_set *timers);
 void eddy_timers_begin_trim(timer_set *timers);
 bool eddy_timers_trim_step(timer_set *timers);
 
+/* Returns true if a wall-clock timer that was collected is really due; otherwise puts it back. */
+bool eddy_wall_timer_confirm(eddy_loop *loop, uint32_t index);
+
+/* Once a second, sees whether the wall clock has jumped, and moves its timers if so. */
+void eddy_timers_follow_wall_clock(eddy_loop *loop);
+
 /* The timer phase. */
 void eddy_timers_run(eddy_loop *loop);
 
@@ -93,9 +102,11 @@ eddy_ns eddy_timers_longest_sleep(eddy_loop *loop);
 static inline bool timers_release(timer_set *timers, uint32_t index)
 {
     timer_pool *pool = &timers->wheel.pool;
-    if (unlikely(timers->unreferenced) && pool->nodes[index].flags & TIMER_UNREFERENCED) {
-        pool->nodes[index].flags ^= TIMER_UNREFERENCED;
-        timers->unreferenced--;
+    if (unlikely(timers->unreferenced | timers->on_wall_clock)) {
+        uint8_t *flags = &pool->nodes[index].flags;
+        timers->unreferenced -= (*flags & TIMER_UNREFERENCED) != 0;
+        timers->on_wall_clock -= (*flags & TIMER_WALL_CLOCK) != 0;
+        *flags = 0;
     }
     timers->live--;
     if (unlikely(!timer_pool_kill_id(pool, index) || pool->spare_count == MOST_SPARES))

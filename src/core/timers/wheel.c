@@ -237,6 +237,8 @@ static void keep_due(timer_wheel *wheel, uint64_t end)
             node->bucket = (uint16_t)last_id;
             append(links, &wheel->buckets[last_id], index);
         } else {
+            /* Only a jump of the wall clock leaves a deadline behind the cursor. */
+            deadline = deadline > wheel->cursor ? deadline : wheel->cursor;
             last_id = insert(wheel, index, deadline);
             last_width = slot_width(level_of(last_id));
             last_start = deadline & -last_width;
