@@ -8,6 +8,8 @@ subdir('base')
 subdir('core')
 subdir('backends')
 subdir('work')
+subdir('stream')
+subdir('transport')
 subdir('net')
 subdir('process')
 foreach folder : ['fs', 'fs/watch', 'net/udp']

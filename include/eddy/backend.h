@@ -32,7 +32,7 @@ enum {
     EDDY_BACKEND_HAS_SLACK = 2,
 };
 
-struct eddy_completion_ops;
+struct eddy_send;
 
 /** A backend. Operations fail with a negative errno. */
 typedef struct eddy_backend {
@@ -83,15 +83,17 @@ typedef struct eddy_backend {
      */
     int (*embed)(void *state);
 
-    /** Optional. Returns the accept, receive and send operations, or NULL if the kernel has none.
-     */
-    const struct eddy_completion_ops *(*completions)(void *state);
+    /** Not used. */
+    void (*reserved)(void);
 
     /**
      * Optional, with EDDY_BACKEND_CHECKS_FDS. Returns true if `fd`, which is being watched, is
      * known to have been closed or given to another file since its last `watch`.
      */
     bool (*has_lost)(void *state, int fd);
+
+    /** Optional. Does what eddy_send_together() says. */
+    size_t (*send)(void *state, struct eddy_send *sends, size_t count);
 } eddy_backend;
 
 /**

@@ -110,12 +110,6 @@ EDDY_API bool eddy_loop_is_closing(const eddy_loop *loop);
 EDDY_API bool eddy_loop_is_inherited(const eddy_loop *loop);
 
 /**
- * Returns the backend's completion operations and stores its instance in `*state`, or returns NULL
- * if it has none. Both hold until the layer's `restarted` is called.
- */
-EDDY_API const struct eddy_completion_ops *eddy_loop_completions(eddy_loop *loop, void **state);
-
-/**
  * Call this before a handler of the program's, so that stall reports name it. If it returns true,
  * call eddy_handler_end() afterwards. Pairs may nest. The strings are as in eddy_stall, and must
  * last until then.

@@ -31,6 +31,18 @@ typedef struct eddy_server_options {
     bool ipv6_only;
     /** Leave these zero. */
     bool reserved[5];
+    /**
+     * After this much silence TCP probes the peer, and after as much again without an answer the
+     * stream fails with -ETIMEDOUT. The default is 60 s; EDDY_FOREVER is never.
+     */
+    eddy_ns keep_alive;
+    /** Each connection's buffers in the kernel, in bytes. By default the kernel sizes them itself.
+     */
+    size_t send_buffer, receive_buffer;
+    /** The permissions of a Unix socket's file, such as 0660. By default the umask decides. */
+    unsigned mode;
+    /** Leave this zero. */
+    unsigned padding;
 } eddy_server_options;
 
 /**
@@ -44,6 +56,16 @@ typedef struct eddy_server_options {
  */
 EDDY_API eddy_server *eddy_listen(eddy_loop *loop, const char *address,
                                   const eddy_server_options *options);
+
+/**
+ * As eddy_listen(), on a socket that is listening already, such as one from systemd or from the
+ * process that this one replaces. The address "fd:3" does the same. The server closes `fd` when it
+ * closes, but never shuts the socket down or removes its file. It makes the socket non-blocking,
+ * since no system can accept on a blocking one without the risk of waiting.
+ *
+ * Fails with EBADF, ENOTSOCK, or EINVAL if it isn't listening; `fd` is then still the caller's.
+ */
+EDDY_API eddy_server *eddy_listen_fd(eddy_loop *loop, int fd, const eddy_server_options *options);
 
 /** Gets a new connection, and should give it handlers. With no listener, it is closed. */
 typedef void (*eddy_connection_fn)(eddy_stream *stream, void *arg);
@@ -96,13 +118,15 @@ EDDY_API int eddy_server_claim(eddy_server *server, eddy_connection_fn on_connec
 EDDY_API int eddy_server_add_filter(eddy_server *server, const eddy_filter_ops *ops, void *arg,
                                     void (*release)(void *arg));
 
-/** The payload of the `error` event. */
+/** The payload of the `error` and `handshake_error` events. */
 typedef struct eddy_server_error {
     /** sizeof(eddy_server_error) in the library. */
     size_t size;
     eddy_server *server;
     int error;
     const char *message;
+    /** The connection whose handshake failed, or NULL. */
+    eddy_stream *stream;
 } eddy_server_error;
 
 /**
@@ -119,9 +143,25 @@ EDDY_API void eddy_server_resume(eddy_server *server);
 
 /**
  * Stops listening and frees the address at once. `close` follows in the close phase. Open
- * connections live on. NULL, or a second call before `close`, is harmless.
+ * connections live on, but those in a handshake are dropped. NULL, or a second call before `close`,
+ * is harmless.
  */
 EDDY_API void eddy_server_close(eddy_server *server);
+
+/**
+ * As eddy_server_close(), but turns nobody away who has connected already: it first accepts and
+ * emits what waits in the backlog, in the next I/O phase, and lets handshakes finish. The backlog
+ * of an inherited socket is left to the other processes. eddy_server_close() cuts this short.
+ */
+EDDY_API void eddy_server_close_when_accepted(eddy_server *server);
+
+/**
+ * As eddy_server_close_when_accepted(), but `close` also waits for the last connection to close.
+ * Those left after `grace` fail with -ECANCELED; with a `grace` of zero or less, that is now. To
+ * ask them to finish, use eddy_server_each_connection(). A second call can only bring the deadline
+ * forward.
+ */
+EDDY_API void eddy_server_shutdown(eddy_server *server, eddy_ns grace);
 
 /** Returns how many of the server's connections have yet to get their `close`. */
 EDDY_API size_t eddy_server_connections(const eddy_server *server);
@@ -134,6 +174,9 @@ EDDY_API const char *eddy_server_address(const eddy_server *server);
 
 /** Returns the port, or 0 for a Unix socket. */
 EDDY_API int eddy_server_port(const eddy_server *server);
+
+/** Returns the listening socket, to hand on to another process, or -1 once it is closed. */
+EDDY_API int eddy_server_fd(const eddy_server *server);
 
 /** Returns the server's loop. */
 EDDY_API eddy_loop *eddy_server_loop(const eddy_server *server);

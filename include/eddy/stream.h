@@ -51,6 +51,9 @@ enum {
     EDDY_STREAM_READ = 1,
     EDDY_STREAM_WRITE = 2,
     EDDY_STREAM_DUPLEX = 3,
+    /** Added to a direction: the descriptor stays the caller's, and is never closed or shut down.
+     */
+    EDDY_STREAM_BORROW = 4,
 };
 
 /**
@@ -65,6 +68,13 @@ EDDY_API eddy_stream *eddy_stream_open(eddy_loop *loop, int fd, unsigned directi
                                        const eddy_stream_handlers *handlers, void *arg);
 
 /**
+ * Makes two streams that are joined in memory, with no descriptor, for testing protocols. They
+ * half-close and reset as TCP does, and each takes 64 KiB before the other has to wait. Fails with
+ * -EINVAL or -ENOMEM, and stores NULLs.
+ */
+EDDY_API int eddy_stream_pair(eddy_loop *loop, eddy_stream *streams[2]);
+
+/**
  * Sets or replaces the handlers and their `arg`, from the next event on. The table isn't copied. A
  * stream starts to read once it has handlers, is piped or is ended; input that has nowhere to go is
  * dropped. Fails with -EINVAL if `handlers` is NULL or its size isn't set.
@@ -74,7 +84,7 @@ EDDY_API int eddy_stream_set_handlers(eddy_stream *stream, const eddy_stream_han
 
 /**
  * As eddy_stream_set_handlers(), for a protocol that must be the stream's only owner, as HTTP is.
- * Until eddy_stream_unclaim(), nobody can replace the handlers, pipe the stream, frame it or claim
+ * Until eddy_stream_unclaim(), nobody can replace the handlers, pipe the stream or claim
  * it: those calls fail with -EBUSY, as this one does on a stream that is piped.
  */
 EDDY_API int eddy_stream_claim(eddy_stream *stream, const eddy_stream_handlers *handlers,
@@ -168,6 +178,49 @@ EDDY_API void eddy_stream_resume(eddy_stream *stream);
  * -EPIPE after `end` or on a closing stream, or with -ENOMEM, which also fails the stream.
  */
 EDDY_API int eddy_stream_unread(eddy_stream *stream, const void *data, size_t size);
+
+/*
+ * Framing. After one of these calls, `data` gets one whole message at a time, which may be empty.
+ * Any handler may change the framing, from the next message on. A `limit` of 0 is 64 KiB for lines
+ * and 16 MiB for the rest, and SIZE_MAX is none.
+ *
+ * A message past the limit fails the stream with -EMSGSIZE, and input that ends inside one with
+ * -EPROTO, both as eddy_stream_fail() does. The calls fail with -EINVAL, -EBUSY if the stream is
+ * piped, or -ENOMEM, which also fails the stream. Piping or claiming a stream ends its framing.
+ */
+
+/** Options for eddy_stream_read_lines() and eddy_stream_read_prefixed(). */
+enum {
+    /** The last line needs no line end, as in a file that a person has saved. */
+    EDDY_LINES_LAST_UNENDED = 1,
+    /** The length's lowest byte comes first. */
+    EDDY_PREFIX_LITTLE_ENDIAN = 2,
+    /** The length includes the prefix. */
+    EDDY_PREFIX_COUNTS_ITSELF = 4,
+};
+
+/** Delivers lines of up to `limit` bytes, without their LF or CRLF. */
+EDDY_API int eddy_stream_read_lines(eddy_stream *stream, size_t limit, unsigned options);
+
+/** Delivers messages that follow a big-endian length of `prefix_size` bytes, 1 to 8, without that.
+ */
+EDDY_API int eddy_stream_read_prefixed(eddy_stream *stream, size_t prefix_size, size_t limit,
+                                       unsigned options);
+
+/** Delivers `size` bytes at a time. If that is past `limit`, the call and the stream both fail. */
+EDDY_API int eddy_stream_read_exactly(eddy_stream *stream, size_t size, size_t limit);
+
+/** As eddy_stream_read_exactly(), but delivers all that has arrived once that is `size` or more. */
+EDDY_API int eddy_stream_read_at_least(eddy_stream *stream, size_t size, size_t limit);
+
+/** Ends the framing: input is delivered as it comes, starting with any unfinished message. */
+EDDY_API void eddy_stream_read_bytes(eddy_stream *stream);
+
+/**
+ * Returns what has come of an unfinished message, as `error` may want it, and stores its size. It
+ * isn't terminated, and lasts until the next call or event on the stream.
+ */
+EDDY_API const char *eddy_stream_unfinished(const eddy_stream *stream, size_t *size);
 
 /** Options for eddy_stream_pipe(). */
 enum {

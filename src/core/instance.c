@@ -1,5 +1,7 @@
 #include "loop_state.h"
 
+#include <eddy/completion.h>
+
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -195,10 +197,14 @@ int eddy_instance_embed(eddy_loop *loop, eddy_ns *timeout)
     return fd;
 }
 
-const struct eddy_completion_ops *eddy_loop_completions(eddy_loop *loop, void **state)
+bool eddy_can_send_together(const eddy_loop *loop)
 {
-    if (!loop->instance.backend.completions || instance_prepare(loop))
-        return NULL;
-    *state = loop->instance.state;
-    return loop->instance.backend.completions(*state);
+    return loop && loop->instance.backend.send;
+}
+
+size_t eddy_send_together(eddy_loop *loop, eddy_send *sends, size_t count)
+{
+    if (!eddy_can_send_together(loop) || !sends || instance_prepare(loop))
+        return 0;
+    return loop->instance.backend.send(loop->instance.state, sends, count);
 }

@@ -46,6 +46,7 @@ void eddy_trim_at_end(eddy_loop *loop)
     loop->trim.next_at_end = now + TRIM_PERIOD;
     /* The first round forgets what was needed lately. */
     for (int round = 0; round < 2; round++) {
+        eddy_layers_trim(loop);
         trim_core(loop);
         while (eddy_timers_trim_step(&loop->timers))
             continue;

@@ -1,14 +1,13 @@
 #include "binding.h"
 
-#include "system.h"
 #include "system_resolver.h"
 
 #include "base/descriptor.h"
+#include "transport/system.h"
 
 #include <eddy/error.h>
 
 #include <limits.h>
-#include <netinet/tcp.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -21,23 +20,18 @@
 #define OPEN_TO_ENTER O_RDONLY
 #endif
 
-static int set_option(int fd, int level, int name, int value)
-{
-    return setsockopt(fd, level, name, &value, sizeof value) < 0 ? -errno : 0;
-}
-
 static int configure_ip(int fd, int family, const struct binding_options *options)
 {
     bool tcp = options->type == SOCK_STREAM;
     /* For UDP it would let a second socket take the first one's datagrams. */
-    int error = tcp ? set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) : 0;
+    int error = tcp ? eddy_socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1) : 0;
     if (!error && options->reuse_port)
         error = eddy_socket_share_port(fd);
     /* Accepted sockets inherit it, which saves a call for each. */
     if (!error && tcp && !options->nagle)
-        error = set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+        error = eddy_socket_no_delay(fd);
     if (!error && family == AF_INET6)
-        error = set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, options->ipv6_only);
+        error = eddy_socket_set(fd, IPPROTO_IPV6, IPV6_V6ONLY, options->ipv6_only);
     return error;
 }
 

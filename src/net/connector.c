@@ -1,12 +1,11 @@
 /* Outgoing connections: a race between a name's addresses, as RFC 8305 describes. */
 #include "resolver.h"
-#include "stream_state.h"
-#include "system.h"
+
+#include "transport/descriptor.h"
+#include "transport/system.h"
 
 #include <eddy/connector.h>
 
-#include <errno.h>
-#include <netinet/tcp.h>
 #include <unistd.h>
 
 #define DEFAULT_TIMEOUT       EDDY_SEC(30)
@@ -26,6 +25,8 @@ struct connector {
     eddy_stream *stream;
     eddy_connect_options options;
     struct endpoint endpoint;
+    /* Where to connect from. Its length is 0 for anywhere. */
+    eddy_address local;
     struct {
         eddy_lookup lookup;
         size_t tried;
@@ -42,38 +43,84 @@ struct connector {
 
 static void try_next(struct connector *connector);
 
-const char *eddy_connector_target(const struct connector *connector)
+/* While it connects, the connector is its stream's transport: one that moves no bytes. */
+
+static struct connector *connector_of(const eddy_stream *stream)
 {
-    return connector->endpoint.text;
+    return stream->transport.context;
 }
 
-void eddy_connector_cancel(eddy_stream *stream)
+static void cancel(eddy_stream *stream)
 {
-    struct connector *connector = stream->extras->connector;
-    if (!connector)
-        return;
-    stream->extras->connector = NULL;
-    for (size_t i = 0; i < connector->attempt_count; i++) {
-        eddy_remove_fd(connector->loop, connector->attempts[i]);
-        close(connector->attempts[i]);
+    struct connector *connector = connector_of(stream);
+    while (connector->attempt_count) {
+        int fd = connector->attempts[--connector->attempt_count];
+        eddy_remove_fd(connector->loop, fd);
+        close(fd);
     }
     for (unsigned i = 0; i < FAMILIES; i++)
         eddy_forget_lookup(connector->loop, connector->families[i].lookup);
     eddy_cancel_timer(connector->loop, connector->deadline);
     eddy_cancel_timer(connector->loop, connector->pace);
-    eddy_free(connector);
 }
 
-static void succeed(eddy_stream *stream, int fd)
+static void free_connector(eddy_stream *stream, bool is_cut)
 {
-    eddy_connector_cancel(stream);
-    stream->fd = fd;
-    if (stream->output)
-        eddy_output_list(stream);
-    eddy_stream_touch(stream);
-    eddy_stream_raise(stream, "stream connect", stream->handlers->connect);
-    eddy_input_update(stream);
-    eddy_stream_advance(stream);
+    (void)is_cut;
+    eddy_free(connector_of(stream));
+}
+
+static int wait_for_nothing(eddy_stream *stream, bool wanted)
+{
+    (void)stream;
+    (void)wanted;
+    return 0;
+}
+
+static uint64_t know_nothing(const eddy_stream *stream, enum question question)
+{
+    (void)stream;
+    (void)question;
+    return 0;
+}
+
+static int no_fd(const eddy_stream *stream)
+{
+    (void)stream;
+    return -1;
+}
+
+static void moved(eddy_stream *stream)
+{
+    connector_of(stream)->stream = stream;
+}
+
+static void dump(const eddy_stream *stream, FILE *out)
+{
+    fprintf(out, "connecting to %s, ", connector_of(stream)->endpoint.text);
+}
+
+static const struct transport_ops connecting_transport = {
+    .set_reading = wait_for_nothing,
+    .await_room = wait_for_nothing,
+    .ask = know_nothing,
+    .close = free_connector,
+    .fd = no_fd,
+    .stop = cancel,
+    .moved = moved,
+    .dump = dump,
+};
+
+static void succeed(struct connector *connector, int fd)
+{
+    eddy_stream *stream = connector->stream;
+    const eddy_address *target = &connector->endpoint.address;
+    bool is_tcp = !target->length || eddy_address_is_ip(target);
+    cancel(stream);
+    eddy_free(connector);
+    stream->ops = &eddy_socket_transport;
+    stream->transport.descriptor = (struct descriptor){fd, is_tcp ? SOCKET_IS_TCP : 0U};
+    eddy_stream_opened(stream);
 }
 
 static int give_up(const struct connector *connector)
@@ -102,21 +149,39 @@ static bool attempt_is_over(eddy_loop *loop, int fd, void *arg)
         connector->error = error;
         try_next(connector);
     } else {
-        succeed(connector->stream, fd);
+        succeed(connector, fd);
     }
     return true;
 }
 
+static int prepare_socket(const struct connector *connector, int fd, int family)
+{
+    const eddy_connect_options *options = &connector->options;
+    const eddy_address *local = &connector->local;
+    if (family != AF_UNIX && !options->nagle)
+        eddy_socket_no_delay(fd);
+    int error = eddy_socket_configure(fd, family, options->keep_alive, options->send_buffer,
+                                      options->receive_buffer);
+    if (error || !local->length)
+        return error;
+    /* A given port can then be used again while its last connection is in TIME_WAIT. */
+    if (family != AF_UNIX && eddy_address_port(local))
+        eddy_socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+    return bind(fd, &local->any, local->length) < 0 ? -errno : 0;
+}
+
 static int attempt(struct connector *connector, const eddy_address *address)
 {
-    int fd = eddy_socket_open(address->any.sa_family, SOCK_STREAM);
+    int family = address->any.sa_family;
+    if (connector->local.length && connector->local.any.sa_family != family)
+        return -EAFNOSUPPORT;
+    int fd = eddy_socket_open(family, SOCK_STREAM);
     if (fd < 0)
         return fd;
-    int on = 1, error = 0;
-    if (address->any.sa_family != AF_UNIX && !connector->options.nagle)
-        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    int error = prepare_socket(connector, fd, family);
     /* An interrupted connect() goes on in the background. */
-    if (connect(fd, &address->any, address->length) < 0 && errno != EINPROGRESS && errno != EINTR)
+    if (!error && connect(fd, &address->any, address->length) < 0 && errno != EINPROGRESS &&
+        errno != EINTR)
         error = -errno;
     if (error || (error = eddy_add_writer(connector->loop, fd, attempt_is_over, connector))) {
         close(fd);
@@ -166,7 +231,8 @@ static void try_next(struct connector *connector)
             return;
         }
         /* That this machine lacks a family says less than an earlier refusal. */
-        if (!connector->error || (error != -ENETUNREACH && error != -EADDRNOTAVAIL))
+        if (!connector->error ||
+            (error != -ENETUNREACH && error != -EADDRNOTAVAIL && error != -EAFNOSUPPORT))
             connector->error = error;
     }
     if (!connector->attempt_count && !connector->families[IPV6].lookup &&
@@ -199,13 +265,13 @@ static void deadline_passed(eddy_loop *loop, eddy_timer timer, void *arg)
                                 (double)connector->options.timeout / (double)EDDY_SEC(1)));
 }
 
-/* Returns false, with errno set, if it can't begin. Otherwise `connector` may be gone already. */
+/* Returns false, with errno set, if it can't begin. */
 static bool start(struct connector *connector)
 {
     eddy_loop *loop = connector->loop;
     if (connector->options.timeout != EDDY_FOREVER &&
         !(connector->deadline =
-              eddy_add_timer(loop, connector->options.timeout, deadline_passed, connector)))
+              eddy_add_time_limit(loop, connector->options.timeout, deadline_passed, connector)))
         return false;
     if (connector->endpoint.address.length) {
         connector->families[0].answer.addresses[0] = connector->endpoint.address;
@@ -233,32 +299,38 @@ static int configure(struct connector *connector, const char *address,
         options->attempt_delay = DEFAULT_ATTEMPT_DELAY;
     if (options->attempt_delay < LEAST_ATTEMPT_DELAY)
         options->attempt_delay = LEAST_ATTEMPT_DELAY;
+    if (!error && options->local_address)
+        error = eddy_address_parse(&connector->local, options->local_address);
+    if (!error && options->filter)
+        error = eddy_filter_check_ops(options->filter);
     return error ? error : eddy_endpoint_parse(&connector->endpoint, address);
 }
 
 eddy_stream *eddy_connect(eddy_loop *loop, const char *address, const eddy_connect_options *options,
                           const eddy_stream_handlers *handlers, void *arg)
 {
-    struct hub *hub = eddy_hub(loop);
-    if (!hub || eddy_stream_check_handlers(handlers))
-        return NULL;
+    struct stream_layer *layer = eddy_stream_layer(loop);
+    if (!layer || eddy_stream_check_handlers(handlers))
+        return eddy_fail_to_make("stream");
     struct connector *connector = eddy_alloc(sizeof *connector);
     eddy_stream *stream = NULL;
     if (connector && configure(connector, address, options) == 0)
-        stream = eddy_stream_new(&hub->own, -1, STREAM_SOCKET);
-    if (!stream || !eddy_stream_extras(stream)) {
-        if (stream)
-            eddy_stream_free(stream);
+        stream = eddy_stream_new(&layer->own, &connecting_transport,
+                                 (union transport){.context = connector});
+    if (!stream) {
         eddy_free(connector);
-        return NULL;
+        return eddy_fail_to_make("stream");
     }
     connector->loop = loop;
     connector->stream = stream;
-    stream->extras->connector = connector;
+    stream->phase = PHASE_OPENING;
     stream->arg = arg;
     if (handlers)
         eddy_stream_set_handlers(stream, handlers, arg);
+    if (connector->options.filter &&
+        !eddy_stream_push_filter(stream, connector->options.filter, connector->options.filter_arg))
+        return stream;
     if (!start(connector))
-        eddy_stream_break(stream, -errno);
+        eddy_stream_break(connector->stream, -errno);
     return stream;
 }

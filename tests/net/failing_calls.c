@@ -226,6 +226,25 @@ int accept4(int fd, ADDRESS address, socklen_t *size, int flags)
     return DRAW(INTERRUPTS | BLOCKS) ? -1 : REAL(accept4)(fd, address, size, flags);
 }
 
+#ifdef RWF_NOWAIT
+ssize_t preadv2(int fd, const struct iovec *pieces, int count, off_t offset, int flags)
+{
+    int fault = DRAW(TRANSFER);
+    struct iovec only = {pieces->iov_base, cut(pieces->iov_len, fault)};
+    return fault > 0 ? -1 : REAL(preadv2)(fd, &only, 1, offset, flags);
+}
+
+ssize_t pwritev2(int fd, const struct iovec *pieces, int count, off_t offset, int flags)
+{
+    int fault = DRAW(TRANSFER);
+    size_t kept = (size_t)count;
+    struct iovec only;
+    if (fault == SHORT_TRANSFER)
+        pieces = cut_pieces(pieces, &kept, &only);
+    return fault > 0 ? -1 : REAL(pwritev2)(fd, pieces, (int)kept, offset, flags);
+}
+#endif
+
 /* It refuses every other file, so that the way round it gets its share of the faults. */
 ssize_t sendfile(int fd, int file, off_t *offset, size_t size)
 {

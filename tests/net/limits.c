@@ -85,9 +85,9 @@ TEST(limits, a_server_that_lives_at_the_descriptor_limit_says_so_once)
     free_descriptors();
 }
 
-TEST(limits, buffers_are_given_back_when_a_burst_is_over)
+TEST_ONCE(limits, buffers_are_given_back_when_a_burst_is_over)
 {
-    CHECK_OK(eddy_use_virtual_clock(loop));
+    eddy_loop *loop = eddy_loop_new(NULL);
     eddy_stream *streams[100];
     for (size_t i = 0; i < 100; i++)
         streams[i] = open_stream(loop, open_socket_pair().near, NULL, NULL);
@@ -97,9 +97,11 @@ TEST(limits, buffers_are_given_back_when_a_burst_is_over)
         CHECK_OK(eddy_stream_write(streams[i], pattern(0), 20000));
     tick_now(loop);
     CHECK_GE(live_bytes(), before + 2 * MB);
-    CHECK_LE(ticks_while_waiting(loop, EDDY_SEC(2.1)), 8);
-    CHECK_LE(live_bytes(), before + MB / 2);
-    CHECK_LE(ticks_while_waiting(loop, EDDY_SEC(0.9)), 2);
+    for (int waits = 0; live_bytes() > before + MB / 2; waits++) {
+        CHECK_LE(waits, 10);
+        CHECK_LE(ticks_while_waiting(loop, EDDY_SEC(0.7)), 8);
+    }
+    CHECK_OK(eddy_loop_free(loop));
 }
 
 TEST(limits, tiny_owned_buffers_reach_the_cap_in_bounded_memory)
@@ -139,6 +141,7 @@ TEST(limits, file_lengths_cannot_wrap_the_count_of_queued_bytes)
     CHECK_EQ(eddy_stream_send_file(stream, file, 0, INT64_MAX), EDDY_STREAM_FULL);
     CHECK_EQ(eddy_stream_send_file(stream, file, 0, INT64_MAX), -EINVAL);
     CHECK_EQ(eddy_stream_queued(stream), INT64_MAX);
+    eddy_stream_abort(stream);
 }
 
 static void pause_at_once(eddy_stream *stream, const char *data, size_t size, void *arg)

@@ -55,18 +55,9 @@ static size_t spoil_each_call(eddy_loop *loop, enum link_kind kind, unsigned fau
 
 THREADED_TEST(streams, each_system_call_may_fail)
 {
-    /* What goes through a ring can't be spoiled, and timing decides how much does in one run. */
-    void *state;
-    size_t least = eddy_loop_completions(loop, &state) ? 0 : 2;
-    size_t total = 0;
-    for (enum link_kind kind = 0; kind < LINK_KINDS; kind++) {
-        for (unsigned fault = 0; fault < FAULTS; fault++) {
-            size_t calls = spoil_each_call(loop, kind, fault);
-            CHECK_GE(calls, least);
-            total += calls;
-        }
-    }
-    CHECK_GE(total, 2 * LINK_KINDS * FAULTS);
+    for (enum link_kind kind = 0; kind < LINK_KINDS; kind++)
+        for (unsigned fault = 0; fault < FAULTS; fault++)
+            CHECK_GE(spoil_each_call(loop, kind, fault), 2);
 }
 
 static bool has_failed;

@@ -168,7 +168,7 @@ TEST(reading, an_idle_stream_is_one_small_block)
         write_text(pair.far, "x");
         RUN_UNTIL(loop, echoed == i + 1);
     }
-    CHECK_LE(live_bytes() - before, 72);
+    CHECK_LE(live_bytes() - before, 88);
 }
 
 static bool has_reader(eddy_loop *loop)

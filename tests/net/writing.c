@@ -20,9 +20,15 @@ static int open_pattern_file(size_t size)
 
 TEST(writing, one_ticks_writes_leave_in_one_call)
 {
-    int ends[2], released = 0;
+    int released = 0;
+    struct socket_pair pair = open_socket_pair();
+    eddy_stream *stream =
+        eddy_stream_open(loop, hand_over(pair.near), EDDY_STREAM_WRITE, NULL, NULL);
+    /* The stream's number is given to a socket that shows where each call's bytes end. */
+    int ends[2];
     CHECK_OK(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends));
-    eddy_stream *stream = eddy_stream_open(loop, ends[0], EDDY_STREAM_WRITE, NULL, NULL);
+    CHECK_EQ(dup2(ends[0], pair.near), pair.near);
+    CHECK_OK(close(ends[0]));
     char changing[] = "a";
     CHECK_OK(eddy_stream_write(stream, changing, 1));
     changing[0] = 'b';

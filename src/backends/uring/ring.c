@@ -1,0 +1,132 @@
+#include "ring.h"
+
+#include "backends/support/timeout.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+
+enum {
+    MOST_ENTRIES = 256,
+    FEWEST_ENTRIES = 8,
+    COMPLETIONS_PER_ENTRY = 16,
+    /*
+     * Linux 5.19. DEFER_TASKRUN is left out: it binds the ring to one thread for good, and no other
+     * could then cancel a request to release its file.
+     */
+    OPTIONAL_FLAGS =
+        IORING_SETUP_SUBMIT_ALL | IORING_SETUP_COOP_TASKRUN | IORING_SETUP_TASKRUN_FLAG,
+};
+
+/*
+ * A new ring may be mapped where another thread's was. liburing maps behind ThreadSanitizer's back,
+ * so counting both events is what shows it their order.
+ */
+static atomic_uint mapping_changes;
+
+static int set_up(struct io_uring *queues)
+{
+    unsigned entries = MOST_ENTRIES;
+    unsigned optional = OPTIONAL_FLAGS;
+    for (;;) {
+        struct io_uring_params params = {
+            .flags = IORING_SETUP_CQSIZE | optional,
+            .cq_entries = entries * COMPLETIONS_PER_ENTRY,
+        };
+        int error = io_uring_queue_init_params(entries, queues, &params);
+        if (error == -EINVAL && optional)
+            optional = 0;
+        else if (error == -ENOMEM && entries > FEWEST_ENTRIES)
+            entries /= 2; /* Some kernels charge the queues to RLIMIT_MEMLOCK. */
+        else
+            return error;
+    }
+}
+
+int eddy_uring_open(struct uring_ring *ring, uring_complete_fn complete, void *context)
+{
+    /* The queue-size flag came in 5.5, along with cancellation and a queue that drops nothing. */
+    int error = set_up(&ring->queues);
+    if (error == -EINVAL)
+        return eddy_fail(ENOSYS, "refused by the kernel: io_uring needs Linux 5.5 or newer");
+    if (error)
+        return eddy_fail_system(-error, "refused by the kernel: io_uring_setup");
+    mapping_changes++;
+    ring->complete = complete;
+    ring->context = context;
+    return 0;
+}
+
+void eddy_uring_close(struct uring_ring *ring)
+{
+    mapping_changes++;
+    io_uring_queue_exit(&ring->queues);
+}
+
+struct io_uring_sqe *eddy_uring_entry(struct uring_ring *ring)
+{
+    struct io_uring_sqe *entry;
+    while (!(entry = io_uring_get_sqe(&ring->queues))) {
+        int error = eddy_uring_submit(ring, 0);
+        if (error) {
+            errno = -error;
+            break;
+        }
+    }
+    return entry;
+}
+
+int eddy_uring_cancel(struct uring_ring *ring, uint64_t user_data)
+{
+    struct io_uring_sqe *entry = eddy_uring_entry(ring);
+    if (!entry)
+        return -errno;
+    io_uring_prep_cancel64(entry, user_data, 0);
+    io_uring_sqe_set_data64(entry, URING_CANCEL);
+    return 0;
+}
+
+static int enter(struct io_uring *queues, eddy_ns timeout)
+{
+    /* With nothing queued and no work flagged, this makes no system call. */
+    if (timeout == 0)
+        return io_uring_submit(queues);
+    if (timeout == EDDY_FOREVER)
+        return io_uring_submit_and_wait(queues, 1);
+    struct __kernel_timespec time = {timeout / NS_PER_SECOND, timeout % NS_PER_SECOND};
+    struct io_uring_cqe *first;
+    return io_uring_submit_and_wait_timeout(queues, &first, 1, &time, NULL);
+}
+
+int eddy_uring_submit(struct uring_ring *ring, eddy_ns timeout)
+{
+    do {
+        int result = enter(&ring->queues, timeout);
+        /* Older kernels take no more entries while completions have overflowed. */
+        if (result == -EBUSY && io_uring_cq_ready(&ring->queues))
+            eddy_uring_reap(ring);
+        else if (result < 0 && result != -ETIME && result != -EINTR)
+            return result;
+        timeout = 0;
+    } while (io_uring_sq_ready(&ring->queues));
+    return 0;
+}
+
+size_t eddy_uring_backlog(const struct uring_ring *ring)
+{
+    return io_uring_cq_has_overflow(&ring->queues) ? SIZE_MAX : io_uring_cq_ready(&ring->queues);
+}
+
+void eddy_uring_reap(struct uring_ring *ring)
+{
+    struct io_uring *queues = &ring->queues;
+    do {
+        unsigned head, count = 0;
+        struct io_uring_cqe *completion;
+        io_uring_for_each_cqe(queues, head, completion)
+        {
+            ring->complete(ring->context, completion);
+            count++;
+        }
+        io_uring_cq_advance(queues, count);
+    } while (io_uring_cq_has_overflow(queues) && io_uring_get_events(queues) >= 0);
+}

@@ -1,0 +1,13 @@
+eddy_sources += files(
+  'chunk.c',
+  'facts.c',
+  'filter.c',
+  'framing.c',
+  'layer.c',
+  'output.c',
+  'pair.c',
+  'pipe.c',
+  'stream.c',
+  'timeouts.c',
+  'write.c',
+)

@@ -1,0 +1,10 @@
+eddy_sources += files('descriptor.c', 'device.c', 'open.c', 'send_file.c', 'socket.c', 'system.c')
+
+foreach name, header : {'accept4': 'sys/socket.h', 'sigtimedwait': 'signal.h'}
+  config.set10('EDDY_HAVE_' + name.to_upper(), cc.has_header_symbol(header, name, args: feature_args))
+endforeach
+
+# Three systems, three signatures.
+foreach system : ['linux', 'freebsd', 'darwin']
+  config.set10('EDDY_HAVE_@0@_SENDFILE'.format(system.to_upper()), host_machine.system() == system)
+endforeach

@@ -1,0 +1,166 @@
+/*
+ * The transport for stream sockets. It reads only when the loop says that there is input, and only
+ * what it delivers at once. So bytes stay with the kernel, for whichever process reads next.
+ */
+#include "descriptor.h"
+#include "system.h"
+
+#include <fcntl.h>
+
+enum {
+    /* The last send asked the kernel to wait for the end of the output. */
+    SOCKET_IS_CORKED = SOCKET_IS_TCP << 1
+};
+
+static struct descriptor *descriptor_of(eddy_stream *stream)
+{
+    return &stream->transport.descriptor;
+}
+
+/* Would a shutdown or a reset also hit somebody who is to go on using the socket? */
+static bool is_shared(const eddy_stream *stream)
+{
+    return stream->transport.descriptor.flags & (IS_BORROWED | IS_STANDARD_OUTPUT) ||
+           stream_is_inherited(stream);
+}
+
+static bool stream_readable(eddy_loop *loop, int fd, void *arg)
+{
+    (void)loop;
+    eddy_stream *stream = arg;
+    struct chunk *chunk = descriptor_read_buffer(stream);
+    if (chunk) {
+        ssize_t result = recv(fd, chunk->data, chunk->room, MSG_DONTWAIT);
+        descriptor_report_read(stream, chunk, result < 0 ? -errno : result);
+    }
+    return true;
+}
+
+static int set_reading(eddy_stream *stream, bool reading)
+{
+    return eddy_descriptor_set_reading(stream, descriptor_of(stream), reading, stream_readable);
+}
+
+static int hint_for(eddy_stream *stream, enum send_sequel sequel)
+{
+    if (sequel == SEQUEL_NOTHING || is_shared(stream))
+        return 0;
+    if (sequel == SEQUEL_END)
+        descriptor_of(stream)->flags |= SOCKET_IS_CORKED;
+    return EDDY_SEND_MORE;
+}
+
+static void describe_send(eddy_stream *stream, eddy_send *send, enum send_sequel sequel)
+{
+    send->fd = descriptor_of(stream)->fd;
+    send->message.msg_flags = hint_for(stream, sequel);
+}
+
+static ssize_t send_pieces(eddy_stream *stream, const struct iovec *pieces, size_t count,
+                           enum send_sequel sequel)
+{
+    struct msghdr message = {.msg_iov = (struct iovec *)(uintptr_t)pieces,
+                             .msg_iovlen = (unsigned short)count,
+                             .msg_flags = hint_for(stream, sequel)};
+    ssize_t result;
+    do
+        result = eddy_socket_send(descriptor_of(stream)->fd, &message);
+    while (result == -EINTR);
+    return result;
+}
+
+static ssize_t send_file(eddy_stream *stream, struct file_part *part, size_t size)
+{
+    /* sendfile() has no flag against waiting, and a child may have made the socket blocking. */
+    int fd = descriptor_of(stream)->fd, mode = fcntl(fd, F_GETFL);
+    if (mode < 0 || !(mode & O_NONBLOCK))
+        return -ENOTSUP;
+    ssize_t result;
+    do
+        result = eddy_quiet_sendfile(fd, part->fd, part->offset, size);
+    while (result == -EINTR);
+    return result;
+}
+
+static int await_room(eddy_stream *stream, bool waiting)
+{
+    return eddy_descriptor_await_room(stream, descriptor_of(stream), waiting);
+}
+
+static int end_output(eddy_stream *stream)
+{
+    const struct descriptor *descriptor = descriptor_of(stream);
+    if (is_shared(stream))
+        return END_BY_CLOSING;
+    /* The close that is about to follow says the same, unless a duplicate keeps the socket open. */
+    if (stream->input > INPUT_ENDING && !(descriptor->flags & (IS_ADOPTED | SOCKET_IS_CORKED)))
+        return END_DONE;
+    /* ENOTCONN follows a reset, which reading reports better. */
+    if (shutdown(descriptor->fd, SHUT_WR) == 0 || errno == ENOTCONN)
+        return END_DONE;
+    return eddy_fail_system(errno, "can't end the output of fd %d", descriptor->fd);
+}
+
+/*
+ * A reset throws away what the kernel holds, and closing causes one if input is waiting or still to
+ * come. What has been sent once is ahead of any reset that later input could cause.
+ */
+static bool closing_loses(const eddy_stream *stream, bool resets)
+{
+    int fd = stream->transport.descriptor.fd;
+    /* The end of the output counts as a byte. */
+    size_t end = stream->output_state == OUTPUT_OVER;
+    if (!(stream->transport.descriptor.flags & SOCKET_IS_TCP) || is_shared(stream) ||
+        eddy_bytes_unacknowledged(fd) <= end)
+        return false;
+    unsigned state = eddy_descriptor_poll(fd);
+    return !(state & EDDY_STREAM_PEER_GONE) &&
+           (resets || state & EDDY_STREAM_HAS_INPUT || eddy_bytes_unsent(fd));
+}
+
+static uint64_t ask(const eddy_stream *stream, enum question question)
+{
+    int fd = stream->transport.descriptor.fd;
+    switch (question) {
+    case ASK_POLL:
+        return eddy_descriptor_poll(fd);
+    case ASK_ARRIVED:
+        return eddy_bytes_arrived(fd);
+    case ASK_IN_FLIGHT:
+        return eddy_bytes_unacknowledged(fd);
+    case ASK_STALLED_FOR:
+        return 0;
+    default:
+        return closing_loses(stream, question == ASK_RESET_LOSES);
+    }
+}
+
+static bool flush(eddy_stream *stream)
+{
+    return eddy_descriptor_flush(stream, descriptor_of(stream));
+}
+
+static void update(eddy_stream *stream)
+{
+    eddy_descriptor_update(stream, descriptor_of(stream));
+}
+
+static void close_socket(eddy_stream *stream, bool is_cut)
+{
+    if (is_cut && !is_shared(stream))
+        eddy_socket_reset(descriptor_of(stream)->fd);
+    eddy_descriptor_close(stream, descriptor_of(stream));
+}
+
+const struct transport_ops eddy_socket_transport = {
+    .set_reading = set_reading,
+    .send = send_pieces,
+    .await_room = await_room,
+    .end_output = end_output,
+    .ask = ask,
+    .close = close_socket,
+    .describe_send = describe_send,
+    .send_file = send_file,
+    .flush = flush,
+    .update = update,
+};

@@ -1,0 +1,68 @@
+/* The system calls that differ between systems. They fail with a negative errno and no message. */
+#ifndef EDDY_TRANSPORT_SYSTEM_H
+#define EDDY_TRANSPORT_SYSTEM_H
+
+#include "config.h"
+
+#include <eddy/loop.h>
+
+#include <limits.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+/* In a message's flags: hold a partly filled packet back, for what is about to follow. */
+#ifdef MSG_MORE
+#define EDDY_SEND_MORE MSG_MORE
+#else
+#define EDDY_SEND_MORE 0
+#endif
+
+/* Only for a descriptor that nobody else has. */
+int eddy_set_nonblocking(int fd);
+
+/* Both return a socket that is non-blocking and close-on-exec. */
+int eddy_socket_open(int family, int type);
+int eddy_socket_accept(int listener);
+
+/* How a connect() went, once its socket is writable. */
+int eddy_socket_connect_result(int fd);
+
+int eddy_socket_set(int fd, int level, int name, int value);
+
+/* Lets several sockets listen on one port, with the load shared out where the system can. */
+int eddy_socket_share_port(int fd);
+
+/* On systems where SIGPIPE is a setting of the descriptor, turns it off. */
+void eddy_refuse_sigpipe(int fd);
+
+/* Probes a TCP peer after `idle` of silence: 0 for the default, or EDDY_FOREVER for never. */
+int eddy_socket_keep_alive(int fd, eddy_ns idle);
+
+/* Sets that, on TCP, and the kernel's buffers, of which 0 leaves one as it is. */
+int eddy_socket_configure(int fd, int family, eddy_ns keep_alive, size_t send_size,
+                          size_t receive_size);
+
+int eddy_socket_no_delay(int fd);
+
+/* Has the close that follows reset the connection. */
+void eddy_socket_reset(int fd);
+
+/* Bytes that a descriptor has received. Of those it has been given: not acknowledged, and not sent.
+ */
+size_t eddy_bytes_arrived(int fd);
+size_t eddy_bytes_unacknowledged(int fd);
+size_t eddy_bytes_unsent(int fd);
+
+/* None of these raises SIGPIPE. The last fails with -ENOTSUP where it can't be used. */
+ssize_t eddy_socket_send(int fd, const struct msghdr *message);
+ssize_t eddy_quiet_writev(int fd, const struct iovec *pieces, size_t count);
+ssize_t eddy_quiet_sendfile(int fd, int file, uint64_t offset, size_t size);
+
+/* These never wait, whatever the descriptor's mode, or else they fail with -ENOTSUP. */
+ssize_t eddy_read_now(int fd, void *buffer, size_t size);
+ssize_t eddy_quiet_writev_now(int fd, const struct iovec *pieces, size_t count);
+
+/* Opens a pipe or a terminal again, with flags of its own. Fails with -ENOTSUP. */
+int eddy_reopen_nonblocking(int fd, int access);
+
+#endif
