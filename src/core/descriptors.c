@@ -312,7 +312,7 @@ static void remove_listeners(eddy_loop *loop, int fd, unsigned events)
         leave_always_ready(table, entry);
         entry->flags &= FD_IN_READY_LIST;
         if (unlikely(has_surplus(table)))
-            eddy_request_trim(loop);
+            trim_request(&loop->trim);
     }
 
     /* Callers often remove a listener between a failed call and their look at errno. */

@@ -1,4 +1,8 @@
-#include "loop_state.h"
+#include "fork.h"
+
+#include "signal_table.h"
+
+#include <eddy/error.h>
 
 #include <pthread.h>
 
@@ -23,16 +27,4 @@ int eddy_watch_forks(void)
 {
     pthread_once(&once, register_handlers);
     return registration_error ? eddy_fail_system(registration_error, "pthread_atfork") : 0;
-}
-
-bool eddy_loop_is_inherited(const eddy_loop *loop)
-{
-    return loop && loop_is_inherited(loop);
-}
-
-int eddy_loop_after_fork(eddy_loop *loop)
-{
-    if (!loop)
-        return eddy_reject_null(loop, "take over a loop");
-    return instance_prepare(loop);
 }

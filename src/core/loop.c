@@ -36,6 +36,18 @@ const char *eddy_loop_backend(const eddy_loop *loop)
     return NULL;
 }
 
+bool eddy_loop_is_inherited(const eddy_loop *loop)
+{
+    return loop && loop_is_inherited(loop);
+}
+
+int eddy_loop_after_fork(eddy_loop *loop)
+{
+    if (!loop)
+        return eddy_reject_null(loop, "take over a loop");
+    return instance_prepare(loop);
+}
+
 void eddy_loop_set_data(eddy_loop *loop, void *data)
 {
     if (loop)

@@ -37,7 +37,7 @@ void eddy_queue_run(eddy_loop *loop, call_queue *queue, callback_kind kind)
     if (length > queue->peak) {
         queue->peak = length;
         if (length > KEPT_ITEMS)
-            eddy_request_trim(loop);
+            trim_request(&loop->trim);
     }
     loop->ran_callback = true;
 

@@ -1,11 +1,9 @@
 #include "loop_state.h"
 
-#define TRIM_PERIOD EDDY_SEC(1)
-
 void eddy_request_trim(eddy_loop *loop)
 {
-    if (loop && !loop->trim.due)
-        loop->trim.due = real_now() + TRIM_PERIOD;
+    if (loop)
+        trim_request(&loop->trim);
 }
 
 /* Returns true if a queue is still large. The tick sees for itself whether the pool is. */

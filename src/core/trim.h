@@ -5,7 +5,9 @@
 #ifndef EDDY_CORE_TRIM_H
 #define EDDY_CORE_TRIM_H
 
-#include <eddy/loop.h>
+#include "base/spin.h"
+
+#define TRIM_PERIOD EDDY_SEC(1)
 
 /* A timer pool or a queue of up to this many items isn't worth trimming. */
 enum {
@@ -18,6 +20,12 @@ typedef struct trim_state {
     /* The end of a run doesn't trim again before this. */
     eddy_ns next_at_end;
 } trim_state;
+
+static inline void trim_request(trim_state *trim)
+{
+    if (!trim->due)
+        trim->due = real_now() + TRIM_PERIOD;
+}
 
 /* Trims if that is due, or takes a step of the timer pool's trim. Returns the time to the next. */
 eddy_ns eddy_trim(eddy_loop *loop);
