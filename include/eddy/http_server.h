@@ -8,7 +8,8 @@
  * has, if that is still to come. eddy_loop_free() frees those that were never ended.
  *
  * Strings last as long as their request. No call runs a handler before it returns. Everything
- * belongs to the loop's thread.
+ * belongs to the loop's thread. Given a NULL request or response, a call fails with -EINVAL,
+ * returns an empty string, NULL or false, or does nothing.
  */
 #ifndef EDDY_HTTP_SERVER_H
 #define EDDY_HTTP_SERVER_H
@@ -27,7 +28,10 @@ typedef struct eddy_http_request eddy_http_request;
 /** The answer to one request. */
 typedef struct eddy_http_response eddy_http_response;
 
-/** Limits. Zero is the default for each; SIZE_MAX or EDDY_FOREVER lifts one. */
+/**
+ * Limits. Zero is the default for each; SIZE_MAX or EDDY_FOREVER lifts one. No time limit ends a
+ * connection while its client is taking a response, or for time that the program spent elsewhere.
+ */
 typedef struct eddy_http_server_options {
     /** sizeof(eddy_http_server_options). */
     size_t size;
@@ -51,11 +55,17 @@ typedef struct eddy_http_server_options {
     eddy_ns idle_timeout;
     /** For how long a closing connection drops input, so that its last response arrives: 5 s. */
     eddy_ns linger_timeout;
+    /**
+     * Bytes a second for a body, while it is being read: 256. One that falls behind that by
+     * `body_timeout` and a minute more gets 408.
+     */
+    size_t min_body_rate;
 } eddy_http_server_options;
 
 /**
- * Serves HTTP on the connections that `socket` accepts from now on. `options` may be NULL. Fails
- * with EINVAL or ENOMEM. A NULL `socket` fails too, and keeps the error that eddy_listen() left.
+ * Serves HTTP on the connections that `socket` accepts from now on, as their one owner: see
+ * eddy_stream_claim(). `options` may be NULL. Fails with EINVAL, ENOMEM, EBUSY if `socket` has an
+ * owner, or EPIPE if it is closed. A NULL `socket` keeps the error that eddy_listen() left.
  */
 EDDY_API eddy_http_server *eddy_http_server_new(eddy_server *socket,
                                                 const eddy_http_server_options *options);
@@ -82,14 +92,18 @@ EDDY_API int eddy_http_server_on_close(eddy_http_server *server, eddy_http_serve
 EDDY_API eddy_emitter *eddy_http_server_emitter(eddy_http_server *server);
 
 /**
- * Closes the socket server and idle connections, and the others as their current requests finish.
- * Those left after `grace` are closed, and their requests get -ECANCELED. With a `grace` of zero or
- * less, or no memory for a timer, that is now. A second call can only bring the deadline forward.
- * NULL is harmless.
+ * Stops listening, answers every request that has arrived, and closes each connection after its
+ * last. One that has yet to send a request gets a second to do so. Upgraded connections are the
+ * program's to close.
+ *
+ * After `grace`, unfinished requests get -ECANCELED and their connections are closed. Output that
+ * the kernel has taken is still waited for, while the client keeps reading. With a `grace` of zero
+ * or less, or no memory for a timer, everything closes now. A second call can only bring the
+ * deadline forward. NULL is harmless.
  */
 EDDY_API void eddy_http_server_shutdown(eddy_http_server *server, eddy_ns grace);
 
-/* The request. None of these calls can fail. */
+/* The request. */
 
 /** Returns the method, such as "GET". */
 EDDY_API const char *eddy_http_method(const eddy_http_request *request);
@@ -136,6 +150,12 @@ EDDY_API bool eddy_http_trailer_at(const eddy_http_request *request, size_t inde
 /** Returns the client's address, such as "127.0.0.1:5000". It is empty if the client went first. */
 EDDY_API const char *eddy_http_peer_address(eddy_http_request *request);
 
+/**
+ * Returns the connection, for facts such as its local address or its filters' state. Ask anew in
+ * each callback. Fails with ENOTCONN once it has closed or been upgraded.
+ */
+EDDY_API const eddy_stream *eddy_http_stream(const eddy_http_request *request);
+
 /** Returns the request's response. */
 EDDY_API eddy_http_response *eddy_http_response_of(eddy_http_request *request);
 
@@ -155,11 +175,12 @@ typedef struct eddy_http_handlers {
     void (*data)(eddy_http_request *request, const char *data, size_t size, void *arg);
     /** The body is whole. Having this or `data` asks for the body. */
     void (*end)(eddy_http_request *request, void *arg);
-    /** The response may go on, after a write returned EDDY_STREAM_FULL. */
+    /** The writer needn't wait any more, after a write returned EDDY_STREAM_FULL. */
     void (*drain)(eddy_http_request *request, void *arg);
     /**
-     * The client has ended its side. Most that do so have gone, but only a write can tell, so the
-     * response stays open. A handler that may write nothing for long should abort it here.
+     * The client has ended its side, maybe behind a body that is unread. Most that do so have gone,
+     * but only a write can tell, so the response stays open. A handler that may write nothing for
+     * long should abort it here.
      */
     void (*hangup)(eddy_http_request *request, void *arg);
     /**
@@ -178,7 +199,9 @@ typedef struct eddy_http_handlers {
 EDDY_API int eddy_http_set_handlers(eddy_http_request *request, const eddy_http_handlers *handlers,
                                     void *arg);
 
-/** Holds back `data` and `end` until eddy_http_resume() or the response's end. Pauses don't nest.
+/**
+ * Holds back `data` and `end` until eddy_http_resume() or the response's end. Pauses don't nest. If
+ * the connection fails meanwhile, `hangup` comes at once, and `close` after the body that arrived.
  */
 EDDY_API void eddy_http_pause(eddy_http_request *request);
 
@@ -202,6 +225,9 @@ EDDY_API int eddy_http_read_body(eddy_http_request *request, eddy_http_body_fn f
 
 /** Replaces the server's `max_body` for this request. */
 EDDY_API void eddy_http_set_max_body(eddy_http_request *request, size_t max_body);
+
+/** Replaces the server's `min_body_rate` for this request, from now on. Zero lifts it. */
+EDDY_API void eddy_http_set_min_body_rate(eddy_http_request *request, size_t bytes_per_second);
 
 /*
  * The response. Its calls fail with -EPIPE once it has ended or the client has gone. Those that set
@@ -236,7 +262,8 @@ EDDY_API int eddy_http_add_trailer(eddy_http_response *response, const char *nam
 /**
  * Queues a copy of a piece of the body; with a `size` of 0, only the head. Returns 0, or
  * EDDY_STREAM_FULL to ask the writer to wait for `drain`. For HEAD, 204, 205 and 304 the bytes are
- * dropped.
+ * dropped. The client then has the whole response, so the request closes with -EPIPE if the writer
+ * goes on past 16 MiB, or keeps the client's next request waiting for a second.
  *
  * Fails with -EMSGSIZE past a given Content-Length, -EINVAL, or as eddy_stream_write() does. Any
  * failure closes the connection, after a 500 if nothing was sent, so the result needn't be checked.
@@ -285,7 +312,8 @@ EDDY_API const char *eddy_http_offered_upgrade(const eddy_http_request *request)
 /**
  * Sends 101 with `headers`, or 200 to a CONNECT, ends the response and hands over the connection.
  * `protocol` is for the Upgrade header, and is ignored for CONNECT. The stream gets `handlers` and
- * `arg`, has no time limits, and starts with whatever the client sent after the request.
+ * `arg`, has no time limits, and starts with whatever the client sent after the request. It is the
+ * program's to close: the server's shutdown neither closes it nor waits for it.
  *
  * Fails with EINVAL if `protocol` wasn't offered or an argument is bad, EBUSY while a body is
  * unread, EALREADY, EPIPE or ENOMEM. The response then remains to be ended.

@@ -167,7 +167,10 @@ static void on_request(eddy_http_request *request, eddy_http_response *response,
 {
     REQUIRE(scene.count < MOST_EXCHANGES);
     struct exchange *exchange = &scene.exchanges[scene.count];
-    REQUIRE(!scene.count++ || (!is_live(exchange - 1) && exchange[-1].sent.verdict == IS_WHOLE));
+    /* The last one has had its notices, though a response without a body may be yet to end. */
+    if (scene.count++)
+        REQUIRE(!exchange[-1].is_owed_close && !exchange[-1].is_owed_body &&
+                exchange[-1].sent.verdict == IS_WHOLE);
     const char *method = eddy_http_method(request), *target = eddy_http_target(request);
     *exchange = (struct exchange){.request = request,
                                   .sent = measure(scene.next_request, scene.input_end, A_REQUEST),

@@ -1,5 +1,7 @@
-/* The stock parts of a response's head: reason phrases and the Date line. */
-#include "state.h"
+#include "head_text.h"
+
+#include <stdio.h>
+#include <string.h>
 
 static const struct {
     int status;
@@ -72,7 +74,7 @@ const char *eddy_http_reason_phrase(int status)
 }
 
 /* strftime() would follow the locale. */
-static void format_date(http_layer *layer, time_t now)
+static void format_date(http_date *date, time_t now)
 {
     struct tm parts = {0};
     gmtime_r(&now, &parts);
@@ -81,13 +83,13 @@ static void format_date(http_layer *layer, time_t now)
              &"SunMonTueWedThuFriSat"[3 * parts.tm_wday], parts.tm_mday,
              &"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * parts.tm_mon], parts.tm_year + 1900,
              parts.tm_hour, parts.tm_min, parts.tm_sec);
-    memcpy(layer->date_line, line, DATE_LINE_SIZE);
-    layer->date_time = now;
+    memcpy(date->line, line, sizeof date->line);
+    date->time = now;
 }
 
-void eddy_http_refresh_date(http_layer *layer)
+void eddy_http_refresh_date(http_date *date)
 {
     time_t now = time(NULL);
-    if (now != layer->date_time)
-        format_date(layer, now);
+    if (now != date->time || !*date->line)
+        format_date(date, now);
 }

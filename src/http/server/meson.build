@@ -1,15 +1,9 @@
 http_sources += files(
-  'admission.c',
-  'closing.c',
   'connection.c',
   'exchange.c',
   'head_text.c',
-  'layer.c',
   'request.c',
-  'request_body.c',
-  'response_body.c',
-  'response_head.c',
+  'response.c',
   'server.c',
-  'timeouts.c',
   'upgrade.c',
 )

@@ -1,20 +1,104 @@
-/* The server object: its options, events and shutdown. */
-#include "state.h"
-
+/* The server object: its options, its events, its shutdown and its place in the loop. */
 #include "../message/defaults.h"
+#include "connection.h"
 
 #include <eddy/clock.h>
+#include <eddy/layer.h>
 
-static int take_options(eddy_http_server *server, const eddy_http_server_options *given)
+/* What a loop's servers share. */
+typedef struct http_layer {
+    list_link servers, woken;
+    http_pool pool;
+} http_layer;
+
+struct eddy_http_server {
+    http_connections connections;
+    list_link link;
+    /* NULL once it has closed. */
+    eddy_server *socket;
+    eddy_emitter *emitter;
+    eddy_timer grace_timer;
+    eddy_ns grace_end;
+};
+
+static void run_close_phase(eddy_loop *loop, void *state)
 {
-    eddy_http_server_options *options = &server->options;
+    (void)loop;
+    http_layer *layer = state;
+    eddy_http_advance_woken(&layer->woken);
+    eddy_http_pool_collect(&layer->pool);
+}
+
+static void dump(eddy_loop *loop, void *state, FILE *out)
+{
+    (void)loop;
+    http_layer *layer = state;
+    LIST_FOR_EACH(link, &layer->servers)
+    {
+        eddy_http_server *server = OWNER_OF(link, eddy_http_server, link);
+        char name[512];
+        eddy_function_name(eddy_first_listener(server->emitter, "request"), name, sizeof name);
+        if (server->socket)
+            fprintf(out, "http server on %s: %s\n", eddy_server_address(server->socket), name);
+        else
+            fprintf(out, "http server, no longer listening: %s\n", name);
+        eddy_http_connections_dump(&server->connections, out);
+    }
+    eddy_http_pool_dump(&layer->pool, out);
+}
+
+static void shut_down(eddy_loop *loop, void *state)
+{
+    (void)loop;
+    http_layer *layer = state;
+    LIST_FOR_EACH(link, &layer->servers)
+    {
+        eddy_http_server_shutdown(OWNER_OF(link, eddy_http_server, link), 0);
+    }
+}
+
+static void release(eddy_loop *loop, void *state)
+{
+    (void)loop;
+    eddy_http_pool_free(&((http_layer *)state)->pool);
+}
+
+static bool trim(eddy_loop *loop, void *state)
+{
+    (void)loop;
+    return eddy_http_pool_trim(&((http_layer *)state)->pool);
+}
+
+static http_layer *layer_of(eddy_loop *loop)
+{
+    static const eddy_layer operations = {
+        .size = sizeof operations,
+        .state_size = sizeof(http_layer),
+        .close = run_close_phase,
+        .dump = dump,
+        .shutdown = shut_down,
+        .release = release,
+        .trim = trim,
+    };
+    http_layer *layer = eddy_layer_state(loop, &operations);
+    if (layer && !layer->pool.loop) {
+        list_init(&layer->servers);
+        list_init(&layer->woken);
+        eddy_http_pool_init(&layer->pool, loop);
+    }
+    return layer;
+}
+
+static int take_options(http_service *service, const eddy_http_server_options *given)
+{
+    eddy_http_server_options *options = &service->options;
     int result = eddy_copy_sized(options, sizeof *options, given, "eddy_http_server_options");
     if (result)
         return result;
     if (options->header_timeout < 0 || options->body_timeout < 0 || options->write_timeout < 0 ||
         options->idle_timeout < 0 || options->linger_timeout < 0)
         return eddy_fail(EINVAL, "an HTTP timeout can't be negative; EDDY_FOREVER turns one off");
-    server->limits = (eddy_http_limits){
+    service->limits = (eddy_http_limits){
         .target = size_or(options->max_target, 8 << 10),
         .head_bytes = size_or(options->max_header_bytes, 32 << 10),
         .field_count = size_or(options->max_headers, 100),
@@ -26,6 +110,7 @@ static int take_options(eddy_http_server *server, const eddy_http_server_options
     options->write_timeout = time_or(options->write_timeout, EDDY_SEC(30));
     options->idle_timeout = time_or(options->idle_timeout, EDDY_SEC(60));
     options->linger_timeout = time_or(options->linger_timeout, EDDY_SEC(5));
+    options->min_body_rate = size_or(options->min_body_rate, 256);
     return 0;
 }
 
@@ -35,14 +120,21 @@ static void free_server(eddy_http_server *server)
     eddy_free(server);
 }
 
-void eddy_http_settle_server(eddy_http_server *server)
+static void close_if_done(http_connections *connections)
 {
-    if (server->socket || !list_is_empty(&server->connections))
+    eddy_http_server *server = OWNER_OF(connections, eddy_http_server, connections);
+    if (server->socket || !list_is_empty(&connections->all))
         return;
     list_remove(&server->link);
     eddy_emit(server->emitter, "close", server);
-    eddy_cancel_timer(server->layer->loop, server->grace_timer);
+    eddy_cancel_timer(connections->service.loop, server->grace_timer);
     free_server(server);
+}
+
+static void on_connection(eddy_stream *stream, void *arg)
+{
+    eddy_http_server *server = arg;
+    eddy_http_connections_add(&server->connections, stream);
 }
 
 static void on_socket_close(eddy_server *socket, void *arg)
@@ -50,22 +142,31 @@ static void on_socket_close(eddy_server *socket, void *arg)
     (void)socket;
     eddy_http_server *server = arg;
     server->socket = NULL;
-    eddy_http_settle_server(server);
+    close_if_done(&server->connections);
 }
 
 static int attach(eddy_http_server *server, eddy_server *socket)
 {
-    eddy_loop *loop = eddy_server_loop(socket);
+    http_service *service = &server->connections.service;
+    eddy_loop *loop = service->loop = eddy_server_loop(socket);
     if (eddy_loop_is_closing(loop))
         return eddy_fail(ECANCELED, "can't make an HTTP server: the loop is being freed");
-    if (!(server->layer = eddy_http_layer_of(loop)) || !(server->emitter = eddy_emitter_new()) ||
-        !(server->request_event = eddy_emitter_event(server->emitter, "request")))
+    http_layer *layer = layer_of(loop);
+    if (!layer || !(server->emitter = eddy_emitter_new()) ||
+        !(service->request_event = eddy_emitter_event(server->emitter, "request")))
         return -ENOMEM;
     eddy_emitter_set_loop(server->emitter, loop);
-    int result = eddy_server_on_close(socket, on_socket_close, server);
-    if (!result && (result = eddy_server_on_connection(socket, eddy_http_accept, server)))
-        eddy_off_typed(eddy_server_emitter(socket), "close", (eddy_any_fn)on_socket_close, server);
-    return result;
+    int result = eddy_server_claim(socket, on_connection, on_socket_close, server);
+    if (result)
+        return result;
+    service->pool = &layer->pool;
+    server->connections.woken = &layer->woken;
+    server->connections.on_empty = close_if_done;
+    eddy_http_connections_init(&server->connections);
+    server->socket = socket;
+    server->grace_end = EDDY_FOREVER;
+    list_append(&layer->servers, &server->link);
+    return 0;
 }
 
 eddy_http_server *eddy_http_server_new(eddy_server *socket, const eddy_http_server_options *options)
@@ -77,21 +178,16 @@ eddy_http_server *eddy_http_server_new(eddy_server *socket, const eddy_http_serv
     eddy_http_server *server = eddy_alloc(sizeof *server);
     if (!server)
         return eddy_fail_to_make("HTTP server");
-    if (take_options(server, options) || attach(server, socket)) {
+    if (take_options(&server->connections.service, options) || attach(server, socket)) {
         free_server(server);
         return eddy_fail_to_make("HTTP server");
     }
-    server->socket = socket;
-    server->grace_end = EDDY_FOREVER;
-    list_init(&server->connections);
-    list_append(&server->layer->servers, &server->link);
     return server;
 }
 
 static void call_request_listener(eddy_any_fn fn, void *payload, void *arg)
 {
-    eddy_http_request *request = payload;
-    ((eddy_http_request_fn)fn)(request, &request->response, arg);
+    ((eddy_http_request_fn)fn)(payload, eddy_http_response_of(payload), arg);
 }
 
 static void call_close_listener(eddy_any_fn fn, void *payload, void *arg)
@@ -119,40 +215,41 @@ int eddy_http_server_on_close(eddy_http_server *server, eddy_http_server_close_f
 
 eddy_emitter *eddy_http_server_emitter(eddy_http_server *server)
 {
-    return server ? server->emitter : NULL;
+    if (server)
+        return server->emitter;
+    eddy_fail_null("HTTP server");
+    return eddy_fail_to_make("emitter");
 }
 
-static void for_each_connection(eddy_http_server *server, void (*act)(http_connection *connection))
-{
-    for (list_link *link = server->connections.next; link != &server->connections;
-         link = link->next)
-        act(OWNER_OF(link, http_connection, link));
-}
-
-static void on_grace_over(eddy_loop *loop, eddy_timer timer, void *server)
+static void on_grace_over(eddy_loop *loop, eddy_timer timer, void *arg)
 {
     (void)loop, (void)timer;
-    for_each_connection(server, eddy_http_close_now);
+    eddy_http_server *server = arg;
+    eddy_server_close(server->socket);
+    eddy_http_connections_end_grace(&server->connections);
 }
 
 /* Returns false if there is no memory for the timer. */
 static bool set_deadline(eddy_http_server *server, eddy_ns grace)
 {
-    eddy_loop *loop = server->layer->loop;
+    eddy_loop *loop = server->connections.service.loop;
     eddy_ns now = eddy_now(loop);
     if (grace >= server->grace_end - now)
         return true;
     server->grace_end = now + grace;
     return eddy_restart_timer(loop, server->grace_timer, grace) ||
-           (server->grace_timer = eddy_add_timer(loop, grace, on_grace_over, server));
+           (server->grace_timer = eddy_add_time_limit(loop, grace, on_grace_over, server));
 }
 
 void eddy_http_server_shutdown(eddy_http_server *server, eddy_ns grace)
 {
     if (!server)
         return;
-    server->is_stopping = true;
-    eddy_server_close(server->socket);
-    bool has_time = grace > 0 && set_deadline(server, grace);
-    for_each_connection(server, has_time ? eddy_http_wake : eddy_http_close_now);
+    if (grace > 0 && set_deadline(server, grace)) {
+        eddy_server_close_when_accepted(server->socket);
+        eddy_http_connections_stop(&server->connections);
+    } else {
+        eddy_server_close(server->socket);
+        eddy_http_connections_close(&server->connections);
+    }
 }

@@ -1,10 +1,11 @@
 /* Handing a connection over to another protocol. */
-#include "state.h"
+#include "response.h"
+
+#include <eddy/layer.h>
 
 const char *eddy_http_offered_upgrade(const eddy_http_request *request)
 {
-    const eddy_http_head *head = &request->reader.head;
-    if (!head->offers_upgrade || !head->minor_version)
+    if (!request || !request->reader.head.offers_upgrade || !request->reader.head.minor_version)
         return NULL;
     const char *protocols = eddy_http_header(request, "upgrade");
     return protocols && *protocols ? protocols : NULL;
@@ -23,19 +24,18 @@ static bool is_offered(const eddy_http_request *request, const char *protocol)
     return false;
 }
 
-static int check_upgrade(const eddy_http_request *request, const char *protocol,
+static int check_upgrade(const eddy_http_response *response, const char *protocol,
                          const eddy_stream_handlers *handlers)
 {
-    const request_progress *progress = &request->progress;
-    int result = eddy_http_check_head_is_open(request);
+    int result = eddy_http_check_head_open(response);
     if (result)
         return result;
+    const eddy_http_request *request = response->request;
     if (!has_method(request, HTTP_CONNECT) && !is_offered(request, protocol))
         return eddy_fail(EINVAL, "can't upgrade: the client hasn't offered that protocol");
-    if (request->reader.stage != EDDY_HTTP_AT_END ||
-        (progress->body_use != BODY_UNASKED && !progress->body_ended))
+    if (!is_read(request) || awaits_body(request))
         return eddy_fail(EBUSY, "can't upgrade before the request's body has been read");
-    if (request->connection->input_ended)
+    if (response->channel->input_ended)
         return eddy_fail(EPIPE, "can't upgrade: the client has gone");
     if (!handlers)
         return eddy_fail(EINVAL, "can't upgrade: the handlers are NULL");
@@ -43,10 +43,11 @@ static int check_upgrade(const eddy_http_request *request, const char *protocol,
     return eddy_copy_sized(&known, sizeof known, handlers, "eddy_stream_handlers");
 }
 
-static int send_switch(eddy_http_request *request, const char *protocol, const char *const *headers)
+static int send_switch(eddy_http_response *response, const char *protocol,
+                       const char *const *headers)
 {
-    bool is_tunnel = has_method(request, HTTP_CONNECT);
-    const eddy_http_buffer *added = &request->response.headers.lines;
+    bool is_tunnel = has_method(response->request, HTTP_CONNECT);
+    const eddy_http_buffer *added = &response->headers.lines;
     eddy_http_outgoing fields = {0};
     int result = added->size ? eddy_http_buffer_add(&fields.lines, added->data, added->size) : 0;
     if (!result && !is_tunnel)
@@ -54,12 +55,13 @@ static int send_switch(eddy_http_request *request, const char *protocol, const c
             &fields, EDDY_HTTP_HEADERS("Connection", "Upgrade", "Upgrade", protocol));
     if (!result)
         result = eddy_http_outgoing_add_list(&fields, headers);
-    if (!result && is_tunnel && !fields.has_date && !request->response.headers.has_date) {
-        eddy_http_refresh_date(request->layer);
-        result = eddy_http_buffer_add(&fields.lines, request->layer->date_line, DATE_LINE_SIZE);
+    if (!result && is_tunnel && !fields.has_date && !response->headers.has_date) {
+        http_date *date = &response->channel->service->date;
+        eddy_http_refresh_date(date);
+        result = eddy_http_buffer_add(&fields.lines, date->line, sizeof date->line);
     }
     if (!result)
-        result = eddy_http_send_bare_head(request, is_tunnel ? 200 : 101, &fields.lines);
+        result = eddy_http_send_bare_head(response, is_tunnel ? 200 : 101, &fields.lines);
     eddy_http_buffer_free(&fields.lines);
     return result;
 }
@@ -68,25 +70,23 @@ eddy_stream *eddy_http_upgrade(eddy_http_response *response, const char *protoco
                                const char *const *headers, const eddy_stream_handlers *handlers,
                                void *arg)
 {
-    eddy_http_request *request = request_of(response);
-    if (check_upgrade(request, protocol, handlers) || send_switch(request, protocol, headers) < 0)
-        return NULL;
-    http_connection *connection = request->connection;
-    eddy_stream *stream = connection->stream;
+    if (check_upgrade(response, protocol, handlers) || send_switch(response, protocol, headers) < 0)
+        return eddy_fail_to_make("stream");
+    http_channel *channel = response->channel;
+    eddy_stream *stream = channel->stream;
     response->head_sent = true;
-    size_t early = (size_t)(connection->end - connection->at);
-    int result = early ? eddy_stream_unread(stream, connection->at, early) : 0;
+    size_t early = unread_size(channel);
+    int result = early ? eddy_stream_unread(stream, channel->at, early) : 0;
     if (result) {
-        eddy_http_fail_request(connection, 500, -result, eddy_last_error());
-        return NULL;
+        eddy_http_fail_response(response, 0, -result, eddy_last_error());
+        return eddy_fail_to_make("stream");
     }
     eddy_stream_set_write_timeout(stream, 0);
+    eddy_stream_unclaim(stream, channel);
     eddy_stream_set_handlers(stream, handlers, arg);
     eddy_stream_resume(stream);
-
-    connection->stream = NULL;
-    connection->is_closing = true;
-    response->keeps_connection = false;
-    eddy_http_mark_ended(request);
+    channel->stream = NULL;
+    channel->at = channel->end;
+    eddy_http_mark_ended(response);
     return stream;
 }

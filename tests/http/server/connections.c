@@ -1,6 +1,7 @@
 /* Keep-alive, pipelining, clients that leave, upgrades and what a connection costs. */
 #include "rig.h"
 
+#include <stdlib.h>
 #include <sys/socket.h>
 
 TEST(connection, stays_open_as_the_version_and_headers_say)
@@ -147,6 +148,31 @@ TEST(upgrade, may_come_late_and_after_a_half_close)
     CHECK_TRACE("close");
 }
 
+static void upgrade_with_a_short_table(eddy_http_request *request, eddy_http_response *response,
+                                       void *table)
+{
+    CHECK(eddy_http_upgrade(response, "echo", NULL, table, NULL));
+}
+
+TEST(upgrade, takes_a_shorter_table_and_outlasts_the_server)
+{
+    size_t size = offsetof(eddy_stream_handlers, end);
+    void *table = memcpy(malloc(size), &echoing, size);
+    memcpy(table, &size, sizeof size);
+    serve(loop, NULL, NULL);
+    CHECK_OK(eddy_http_server_on_request(rig.http, upgrade_with_a_short_table, table));
+    int client = client_saying(OFFER);
+    EXPECT(client, SWITCHED "\r\n");
+    eddy_http_server_shutdown(rig.http, 0);
+    settle();
+    CHECK_LACKS(dump_of(loop), "http server");
+    say(client, "still here");
+    shutdown(client, SHUT_WR);
+    CHECK_STR(hear_all(client), "still here");
+    CHECK_OK(eddy_loop_free(loop));
+    free(table);
+}
+
 TEST(upgrade, needs_an_offer_and_the_whole_request)
 {
     serve(loop, keep, NULL);
@@ -181,6 +207,31 @@ TEST(cost, steady_requests_allocate_nothing)
         hear_until(client, "you");
     }
     CHECK_EQ(allocation_count(), before);
+}
+
+TEST_ONCE(cost, spare_requests_are_given_back)
+{
+    enum {
+        COUNT = 50
+    };
+    serve(eddy_loop_new(NULL), keep, NULL);
+    int clients[COUNT];
+    eddy_http_response *responses[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        clients[i] = client_saying("");
+    size_t before = live_blocks();
+    for (int i = 0; i < COUNT; i++) {
+        say(clients[i], GET("/"));
+        responses[i] = rig.response;
+    }
+    for (int i = 0; i < COUNT; i++) {
+        CHECK_OK(eddy_http_end(responses[i], NULL, 0));
+        EXPECT(clients[i], OK(0));
+    }
+    CHECK_GE(live_blocks(), before + COUNT);
+    while (live_blocks() > before + 4)
+        CHECK_EQ(eddy_tick(rig.loop, EDDY_MS(100)), 1);
+    CHECK_OK(eddy_loop_free(rig.loop));
 }
 
 TEST(cost, idle_connection_takes_at_most_512_bytes)

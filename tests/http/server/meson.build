@@ -2,6 +2,7 @@ test_programs += {
   'name': 'http-server',
   'sources': files(
     'connections.c',
+    'leaving.c',
     'programs.c',
     'random.c',
     'refusals.c',
@@ -9,6 +10,7 @@ test_programs += {
     'responses.c',
     'rig.c',
     'server.c',
+    'shutdown.c',
     'timeouts.c',
   ),
   'c_args': '-DHAVE_EXAMPLES=@0@'.format(is_variable('http_server_examples').to_int()),

@@ -1,8 +1,11 @@
-/* Seeded random clients against random handlers. Whatever they do, the lifetime rules hold. */
+/* Seeded random clients against random handlers. Whatever they do, the server keeps its rules. */
 #include "rig.h"
 
 #include "support/seeds.h"
 
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 
 enum {
@@ -10,14 +13,24 @@ enum {
     SLOTS = 64,
 };
 
+/* What the client of one connection has done. Its requests have its index as their host. */
+static struct visit {
+    char text[400];
+    size_t ends[4], sent, emitted;
+    bool has_left;
+} visits[2000];
+
 /* What the program knows of a request. The slot is free again once it is owed nothing. */
 struct exchange {
     eddy_http_request *request;
-    bool ended, owed_close, owed_body;
+    const struct visit *visit;
+    size_t number, end;
+    bool ended, aborted, owed_close, owed_body, owed_end, owed_news;
 };
 
 static struct exchange exchanges[SLOTS];
 static uint64_t seed;
+static size_t visit_count, emitted;
 static int notices;
 
 static void act(struct exchange *exchange);
@@ -40,9 +53,35 @@ static void on_data(eddy_http_request *request, const char *data, size_t size, v
     on_event(request, arg);
 }
 
+static void on_end(eddy_http_request *request, void *arg)
+{
+    ((struct exchange *)arg)->owed_end = false;
+    on_event(request, arg);
+}
+
+static void on_hangup(eddy_http_request *request, void *arg)
+{
+    ((struct exchange *)arg)->owed_news = false;
+    on_event(request, arg);
+}
+
+/* Neither a time limit nor the client's going may cost the program a body that had arrived. */
+static void check_lost_body(const struct exchange *exchange)
+{
+    if (exchange->visit->sent < exchange->end || exchange->aborted || is_filtered())
+        return;
+    CHECK(errno != ECONNRESET && errno != EPIPE);
+    CHECK(errno != ETIMEDOUT || !strstr(eddy_last_error(), "body"));
+}
+
 static void on_close(eddy_http_request *request, int error, void *arg)
 {
     struct exchange *exchange = arg;
+    if (exchange->owed_end) {
+        CHECK_LE(error, -1);
+        check_lost_body(exchange);
+    }
+    exchange->owed_news = false;
     CHECK(error < 0 || exchange->ended);
     CHECK(!exchange->owed_body);
     on_event(request, arg);
@@ -55,15 +94,27 @@ static void on_body(eddy_http_request *request, eddy_http_response *response, co
 {
     struct exchange *exchange = arg;
     CHECK(exchange->owed_body && (!body || body[size] == '\0'));
+    if (!body)
+        check_lost_body(exchange);
     act(exchange);
     exchange->owed_body = false;
+}
+
+static void set_handlers(struct exchange *exchange, const eddy_http_handlers *handlers)
+{
+    if (eddy_http_set_handlers(exchange->request, handlers, exchange))
+        return;
+    /* Only the first table is sure to come before the events. */
+    exchange->owed_end = handlers->end && (exchange->owed_end || !exchange->owed_close);
+    exchange->owed_news |= !exchange->owed_close;
+    exchange->owed_close = true;
 }
 
 static void act(struct exchange *exchange)
 {
     static const eddy_http_handlers handlers[] = {
-        {sizeof *handlers, on_data, on_event, on_event, on_event, on_close},
-        {sizeof *handlers, NULL, NULL, on_event, on_event, on_close},
+        {sizeof *handlers, on_data, on_end, on_event, on_hangup, on_close},
+        {sizeof *handlers, NULL, NULL, on_event, on_hangup, on_close},
     };
     static const eddy_stream_handlers ignoring = {.size = sizeof ignoring};
     static const char filler[200000];
@@ -73,8 +124,7 @@ static void act(struct exchange *exchange)
     switch (random_below(&seed, 14)) {
     case 0:
     case 1:
-        exchange->owed_close |=
-            !eddy_http_set_handlers(request, &handlers[random_below(&seed, 2)], exchange);
+        set_handlers(exchange, &handlers[random_below(&seed, 2)]);
         break;
     case 2:
         exchange->owed_body |= !eddy_http_read_body(request, on_body, exchange);
@@ -98,7 +148,7 @@ static void act(struct exchange *exchange)
         break;
     case 8:
         eddy_http_abort(response);
-        exchange->ended = true;
+        exchange->ended = exchange->aborted = true;
         break;
     case 9:
     case 10:
@@ -119,43 +169,81 @@ static void on_request(eddy_http_request *request, eddy_http_response *response,
         slot = is_live(each) ? slot : each;
     }
     CHECK(slot);
-    *slot = (struct exchange){.request = request};
+    struct visit *visit = &visits[strtol(eddy_http_host(request), NULL, 10)];
+    *slot =
+        (struct exchange){.request = request, .visit = visit, .end = visit->ends[visit->emitted++]};
+    slot->number = ++emitted;
     for (uint32_t count = random_below(&seed, 4); count; count--)
         act(slot);
 }
 
 struct client {
     int fd;
-    const char *unsent;
+    struct visit *visit;
 };
+
+static struct visit *begin_visit(void)
+{
+    static const char *const scripts[][4] = {
+        {GET("/"), GET("/"), HEAD_OF("HEAD /") "\r\n", LAST("/")},
+        {POST_OF(4) "abcd", CHUNKED_POST "1\r\na\r\n2\r\nbc\r\n0\r\nT: v\r\n\r\n", GET("/")},
+        {HEAD_OF("PUT /") "Expect: 100-continue\r\nContent-Length: 2\r\n\r\nab",
+         POST_OF(9) "1234~"},
+        {HEAD_OF("GET /") "Connection: upgrade\r\nUpgrade: x\r\n\r\n", GET("/")},
+        {CHUNKED_POST "1\r\na\r\nbroken~"},
+        {"GET / HTTP/1.0\r\nHost: h\r\n\r\n"},
+    };
+    const char *const *script = scripts[random_below(&seed, sizeof scripts / sizeof *scripts)];
+    CHECK_LE(visit_count + 1, sizeof visits / sizeof *visits);
+    struct visit *visit = &visits[visit_count];
+    size_t size = 0;
+    for (size_t i = 0; i < 4 && script[i]; i++) {
+        const char *host = strstr(script[i], "Host: h") + strlen("Host: ");
+        size += (size_t)snprintf(visit->text + size, sizeof visit->text - size, "%.*s%zu%s",
+                                 (int)(host - script[i]), script[i], visit_count, host + 1);
+        /* A tilde ends a request that can never be whole. */
+        visit->ends[i] = strchr(script[i], '~') ? SIZE_MAX : size;
+    }
+    visit_count++;
+    return visit;
+}
 
 static void drive(struct client *client)
 {
-    static const char *const scripts[] = {
-        GET("/") GET("/") HEAD_OF("HEAD /") "\r\n" LAST("/"),
-        POST_OF(4) "abcd" CHUNKED_POST "1\r\na\r\n2\r\nbc\r\n0\r\nT: v\r\n\r\n" GET("/"),
-        HEAD_OF("PUT /") "Expect: 100-continue\r\nContent-Length: 2\r\n\r\nab" POST_OF(
-            9) "12345678",
-        HEAD_OF("GET /") "Connection: upgrade\r\nUpgrade: x\r\n\r\n" GET("/"),
-        CHUNKED_POST "1\r\na\r\nbroken",
-        "GET / HTTP/1.0\r\n\r\n",
-    };
+    struct visit *visit = client->visit;
     uint32_t choice = random_below(&seed, 16);
-    if (!client->unsent) {
+    if (!visit) {
         client->fd = client_saying("");
-        client->unsent = scripts[random_below(&seed, sizeof scripts / sizeof *scripts)];
-    } else if (choice == 0 || (choice < 4 && !*client->unsent)) {
+        client->visit = begin_visit();
+    } else if (choice == 0 || (choice < 4 && !visit->text[visit->sent])) {
         reset(client->fd);
-        client->unsent = NULL;
+        visit->has_left = true;
+        client->visit = NULL;
     } else if (choice == 1) {
         shutdown(client->fd, SHUT_WR);
     } else if (choice < 8) {
         static char ignored[1 << 20];
         (void)!read(client->fd, ignored, sizeof ignored);
     } else {
-        size_t size = strnlen(client->unsent, random_below(&seed, 200));
-        send(client->fd, client->unsent, size, MSG_NOSIGNAL);
-        client->unsent += size;
+        const char *unsent = visit->text + visit->sent;
+        ssize_t sent =
+            send(client->fd, unsent, strnlen(unsent, random_below(&seed, 200)), MSG_NOSIGNAL);
+        visit->sent += sent > 0 ? (size_t)sent : 0;
+    }
+}
+
+/* Within two seconds, every open response hears that its client has gone. */
+static void check_leavers(void)
+{
+    bool is_due[SLOTS];
+    for (size_t i = 0; i < SLOTS; i++)
+        is_due[i] = exchanges[i].owed_news && exchanges[i].visit->has_left;
+    size_t newest = emitted;
+    for (int i = 0; i < 4; i++)
+        pass_time(EDDY_MS(500));
+    for (size_t i = 0; i < SLOTS; i++) {
+        const struct exchange *each = &exchanges[i];
+        CHECK(!is_due[i] || each->number > newest || !each->owed_news || each->ended);
     }
 }
 
@@ -173,6 +261,8 @@ TEST(random, clients_and_handlers_keep_the_lifetime_rules)
         }
         if (!random_below(&seed, 50))
             CHECK_OK(eddy_advance_clock(loop, EDDY_SEC(31)));
+        if (!random_below(&seed, 20))
+            check_leavers();
         tick_now(loop);
     }
     eddy_http_server_shutdown(rig.http, EDDY_SEC(1));
@@ -184,4 +274,45 @@ TEST(random, clients_and_handlers_keep_the_lifetime_rules)
             eddy_http_abort(eddy_http_response_of(each->request));
     }
     CHECK_LACKS(dump_of(loop), "http");
+}
+
+static void answer_late(eddy_loop *loop, eddy_timer timer, void *request)
+{
+    echo_body(request, eddy_http_response_of(request), NULL);
+}
+
+static void answer_now_or_later(eddy_http_request *request, eddy_http_response *response, void *arg)
+{
+    if (random_below(&seed, 2))
+        CHECK(eddy_add_timer(rig.loop, 0, answer_late, request));
+    else
+        echo_body(request, response, NULL);
+}
+
+TEST(random, shutdown_answers_every_request_that_has_arrived)
+{
+    static const char *const requests[] = {GET("/"), POST_OF(2) "ab",
+                                           CHUNKED_POST "1\r\na\r\n0\r\n\r\n"};
+    require_raw_socket();
+    seed = first_seed();
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    for (int round = 0; round < 100; round++) {
+        serve(loop, answer_now_or_later, NULL);
+        int clients[CLIENTS], asked[CLIENTS] = {0};
+        for (int step = 0; step < 12; step++) {
+            uint32_t i = step < CLIENTS ? (uint32_t)step : random_below(&seed, CLIENTS);
+            if (!asked[i]++)
+                await_fd(clients[i] = connect_to_loopback(eddy_server_port(rig.socket)), POLLOUT);
+            say_unseen(clients[i], requests[random_below(&seed, 3)]);
+            if (!random_below(&seed, 8))
+                tick_now(loop);
+        }
+        eddy_http_server_shutdown(rig.http, EDDY_SEC(1));
+        for (int i = 0; i < CLIENTS; i++) {
+            for (const char *at = hear_all(clients[i]); (at = strstr(at, " 200 OK")); at++)
+                asked[i]--;
+            CHECK_EQ(asked[i], 0);
+            close(clients[i]);
+        }
+    }
 }

@@ -207,11 +207,11 @@ TEST(response, abort_is_never_mistaken_for_an_end)
     CHECK_STR(hear_all(client), OK_CHUNKED "1\r\na\r\n");
 
     client = ask("GET / HTTP/1.0\r\n\r\n");
-    CHECK_OK(eddy_http_write(rig.response, "a", 1));
-    hear_until(client, "\r\n\r\na");
+    CHECK_OK(eddy_http_add_header(rig.response, "Date", "d"));
+    CHECK_GE(eddy_http_write(rig.response, repeated("", "x", 6 << 20, ""), 6 << 20), 0);
     eddy_http_abort(rig.response);
-    char byte;
-    SETTLE_UNTIL(read(client, &byte, 1) < 0 && errno == ECONNRESET);
+    CHECK_EQ(count_until_reset(client),
+             strlen("HTTP/1.1 200 OK\r\nDate: d\r\nConnection: close\r\n\r\n") + (6 << 20));
 }
 
 TEST_ONCE(response, last_piece_may_be_larger_than_a_streams_cap)
@@ -223,7 +223,8 @@ TEST_ONCE(response, last_piece_may_be_larger_than_a_streams_cap)
     SETTLE_UNTIL(rig.requests);
     CHECK_OK(eddy_http_add_trailer(rig.response, "T", "v"));
     CHECK_OK(eddy_http_end_owned(rig.response, body, size, free, body));
-    CHECK_OK(eddy_loop_free(rig.loop));
+    CHECK_EQ(eddy_loop_free(rig.loop), -ECANCELED);
+    CHECK_CONTAINS(eddy_last_error(), "HTTP response was dropped");
 }
 
 TEST(response, sends_a_file)

@@ -19,6 +19,24 @@ void serve(eddy_loop *loop, eddy_http_request_fn fn, const eddy_http_server_opti
         CHECK_OK(eddy_http_server_on_request(rig.http, fn, NULL));
 }
 
+void serve_virtually(eddy_loop *loop, eddy_http_request_fn fn,
+                     const eddy_http_server_options *options)
+{
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    serve(loop, fn, options);
+}
+
+bool is_filtered(void)
+{
+    return false;
+}
+
+void require_raw_socket(void)
+{
+    if (is_filtered())
+        skip_test("it is about the socket itself, which the filters hide");
+}
+
 void answer_path(eddy_http_request *request, eddy_http_response *response, void *arg)
 {
     rig.requests++;
@@ -80,6 +98,12 @@ const eddy_http_handlers tracing_body = {
     .close = trace_close,
 };
 
+const eddy_http_handlers tracing_end = {
+    .size = sizeof tracing_end,
+    .end = trace_end,
+    .close = trace_close,
+};
+
 const eddy_http_handlers tracing_fate = {
     .size = sizeof tracing_fate,
     .drain = trace_drain,
@@ -98,6 +122,27 @@ void pass_time(eddy_ns time)
     settle();
     CHECK_OK(eddy_advance_clock(rig.loop, time));
     settle();
+}
+
+void pass_in_silence(int client, eddy_ns time)
+{
+    pass_time(time - 1);
+    CHECK(is_silent(client));
+    pass_time(1);
+}
+
+/* A delayed acknowledgement takes real time, which is for ever on the virtual clock. */
+static void acknowledge(int client)
+{
+#ifdef TCP_QUICKACK
+    setsockopt(client, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+#endif
+}
+
+void say_unseen(int client, const char *text)
+{
+    CHECK_OK(setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)));
+    write_text(client, text);
 }
 
 void say(int client, const char *text)
@@ -143,6 +188,7 @@ const char *hear_until(int client, const char *last)
             CHECK_EQ(errno, EAGAIN);
             continue;
         }
+        acknowledge(client);
         size += (size_t)got;
         if (last || !got)
             size = drop_dates(size);
@@ -172,6 +218,30 @@ bool is_silent(int client)
     char byte;
     settle();
     return recv(client, &byte, 1, MSG_PEEK) < 0 && errno == EAGAIN;
+}
+
+bool sip(int client, const eddy_stream *stream)
+{
+    uint64_t before = eddy_stream_in_flight(stream);
+    while (before && eddy_stream_in_flight(stream) == before) {
+        static char ignored[1 << 16];
+        (void)!read(client, ignored, sizeof ignored);
+        acknowledge(client);
+        settle();
+    }
+    return eddy_stream_in_flight(stream);
+}
+
+size_t count_until_reset(int client)
+{
+    for (size_t size = 0;; settle()) {
+        ssize_t got = read(client, heard, sizeof heard);
+        if (got < 0 && errno == ECONNRESET)
+            return size;
+        CHECK(got > 0 || (got < 0 && errno == EAGAIN));
+        size += got > 0 ? (size_t)got : 0;
+        acknowledge(client);
+    }
 }
 
 void reset(int client)

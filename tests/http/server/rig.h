@@ -32,13 +32,21 @@ extern struct rig rig;
 /** Starts the server. It has no listener if `fn` is NULL. */
 void serve(eddy_loop *loop, eddy_http_request_fn fn, const eddy_http_server_options *options);
 
+/** The same, on the virtual clock. */
+void serve_virtually(eddy_loop *loop, eddy_http_request_fn fn,
+                     const eddy_http_server_options *options);
+
+/** Skips a test that is about the socket itself, if the suite is running through filters. */
+void require_raw_socket(void);
+bool is_filtered(void);
+
 /** Listeners: answers with the path; answers with the whole body; only stores the request. */
 void answer_path(eddy_http_request *request, eddy_http_response *response, void *arg);
 void echo_body(eddy_http_request *request, eddy_http_response *response, void *arg);
 void keep(eddy_http_request *request, eddy_http_response *response, void *arg);
 
-/** Handlers that trace each event. The first takes the body, and the second leaves it. */
-extern const eddy_http_handlers tracing_body, tracing_fate;
+/** Handlers that trace each event. They take the body, take it silently, and leave it. */
+extern const eddy_http_handlers tracing_body, tracing_end, tracing_fate;
 
 /** Connects, and sends `text`. The caller closes the result or leaves it to the harness. */
 int client_saying(const char *text);
@@ -46,11 +54,17 @@ int client_saying(const char *text);
 /** Sends all of `text`, running the loop meanwhile and for a few ticks after. */
 void say(int client, const char *text);
 
+/** Sends `text` without running the loop. */
+void say_unseen(int client, const char *text);
+
 /** Runs a few ticks that don't wait, and so don't move a virtual clock. */
 void settle(void);
 
 /** Moves the virtual clock, and settles. */
 void pass_time(eddy_ns time);
+
+/** Checks that the client hears nothing until exactly `time` has passed. */
+void pass_in_silence(int client, eddy_ns time);
 
 /** Ticks, without moving a virtual clock, until `condition`. */
 #define SETTLE_UNTIL(condition)                                                                    \
@@ -71,6 +85,13 @@ const char *answer_to(const char *text);
 
 /** Returns true if the client has neither input nor a close to read. */
 bool is_silent(int client);
+
+/** Reads until more of the output of `stream` has arrived. Returns true if some is still to come.
+ */
+bool sip(int client, const eddy_stream *stream);
+
+/** Reads until a reset, which must come, and returns how many bytes came before it. */
+size_t count_until_reset(int client);
 
 /** Closes with a reset. */
 void reset(int client);

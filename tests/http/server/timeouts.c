@@ -1,22 +1,5 @@
-/* Time limits and graceful shutdown, on the virtual clock. */
+/* Time limits, on the virtual clock. */
 #include "rig.h"
-
-#include <poll.h>
-
-static void serve_virtually(eddy_loop *loop, eddy_http_request_fn fn,
-                            const eddy_http_server_options *options)
-{
-    CHECK_OK(eddy_use_virtual_clock(loop));
-    serve(loop, fn, options);
-}
-
-/* Nothing happens until exactly `time` has passed. */
-static void pass_in_silence(int client, eddy_ns time)
-{
-    pass_time(time - 1);
-    CHECK(is_silent(client));
-    pass_time(1);
-}
 
 TEST(timeout, of_a_head_is_not_put_off_by_a_trickle)
 {
@@ -110,64 +93,106 @@ TEST(timeout, of_lingering_is_not_put_off_by_input)
     SETTLE_UNTIL(!eddy_server_connections(rig.socket));
 }
 
-static void trace_closed(eddy_http_server *server, void *arg)
+TEST(timeout, spares_what_came_while_the_program_was_away)
 {
-    trace("server");
-    eddy_http_server_shutdown(server, EDDY_SEC(1));
+    static const char *const halves[][2] = {
+        {GET("/"), POST_OF(1) "x"},
+        {HEAD_OF("POST /"), "Content-Length: 1\r\n\r\nx"},
+        {POST_OF(1), "x"},
+    };
+    serve_virtually(loop, echo_body, NULL);
+    for (size_t i = 0; i < sizeof halves / sizeof *halves; i++) {
+        int client = client_saying(halves[i][0]);
+        if (!i)
+            EXPECT(client, OK(0));
+        say_unseen(client, halves[i][1]);
+        CHECK_OK(eddy_advance_clock(loop, EDDY_SEC(1000)));
+        EXPECT(client, OK(1) "x");
+    }
 }
 
-TEST(shutdown, finishes_what_is_in_flight)
+TEST(timeout, of_an_idle_connection_starts_once_the_response_has_arrived)
 {
-    serve_virtually(loop, keep, NULL);
-    CHECK_OK(eddy_http_server_on_close(rig.http, trace_closed, NULL));
-    int port = eddy_server_port(rig.socket);
-    int idle = client_saying(""), partial = client_saying(HEAD_OF("GET /"));
-    int busy = client_saying(GET("/") GET("/never"));
-    eddy_http_server_shutdown(rig.http, EDDY_SEC(10));
-    CHECK_STR(hear_all(idle), "");
-    int late = connect_to_loopback(port);
-    await_fd(late, POLLOUT);
-    CHECK(read(late, &(char){0}, 1) < 0 && errno == ECONNREFUSED);
-
-    CHECK_OK(eddy_http_end_text(rig.response, "a"));
-    CHECK_STR(hear_all(busy), OK_CLOSE(1) "a");
-    say(partial, "\r\n");
-    CHECK_OK(eddy_http_end_text(rig.response, "b"));
-    CHECK_STR(hear_all(partial), OK_CLOSE(1) "b");
-    CHECK_TRACE("");
-    close(busy);
-    close(partial);
-    SETTLE_UNTIL(!tick_now(loop));
-    CHECK_TRACE("server");
-    CHECK_EQ(rig.requests, 2);
-}
-
-TEST(shutdown, closes_the_rest_by_the_earliest_deadline)
-{
-    serve_virtually(loop, keep, NULL);
-    CHECK_OK(eddy_http_server_on_close(rig.http, trace_closed, NULL));
+    require_raw_socket();
+    serve_virtually(loop, keep, OPTIONS(.idle_timeout = EDDY_SEC(1)));
     int client = client_saying(GET("/"));
-    CHECK_OK(eddy_http_set_handlers(rig.request, &tracing_fate, NULL));
-    eddy_http_server_shutdown(rig.http, EDDY_FOREVER);
-    eddy_http_server_shutdown(rig.http, EDDY_SEC(20));
-    eddy_http_server_shutdown(rig.http, EDDY_SEC(10));
-    eddy_http_server_shutdown(rig.http, EDDY_SEC(30));
-    CHECK_OK(eddy_run(loop));
-    CHECK_EQ(eddy_now(loop), EDDY_SEC(10));
-    CHECK_TRACE("close:canceled server");
+    const eddy_stream *stream = eddy_http_stream(rig.request);
+    CHECK_OK(eddy_http_end_text(rig.response, repeated("", "x", 1 << 20, "")));
+    int steps = 0;
+    for (; sip(client, stream); steps++)
+        pass_time(EDDY_SEC(20));
+    CHECK_GE(steps, 1);
+    pass_time(EDDY_MS(500));
+    drain_fd(client);
+    pass_in_silence(client, EDDY_SEC(1));
     CHECK_STR(hear_all(client), "");
-    CHECK_EQ(eddy_http_end_text(rig.response, "late"), -EPIPE);
 }
 
-static void answer_and_stop(eddy_http_request *request, eddy_http_response *response, void *arg)
+TEST(timeout, of_a_response_that_the_kernel_holds_closes)
 {
-    answer_path(request, response, NULL);
-    eddy_http_server_shutdown(rig.http, 0);
+    require_raw_socket();
+    serve_virtually(loop, keep, OPTIONS(.idle_timeout = EDDY_SEC(1)));
+    client_saying(GET("/"));
+    CHECK_OK(eddy_http_end_text(rig.response, repeated("", "x", 1 << 20, "")));
+    RUN_UNTIL(loop, !eddy_server_connections(rig.socket));
+    CHECK_GE(eddy_now(loop), EDDY_SEC(30));
 }
 
-TEST(shutdown, from_a_listener_still_sends_its_answer)
+/* Sends `size` bytes every 20 s, for at most ten minutes. Returns when the answer came, or 0. */
+static int drip(int client, size_t size)
 {
-    serve(loop, answer_and_stop, NULL);
-    CHECK_STR(hear_all(client_saying(GET("/a") GET("/never"))), OK(2) "/a");
-    CHECK_OK(eddy_run(loop));
+    for (int seconds = 10; seconds <= 600; seconds += 10) {
+        if (seconds % 20)
+            say(client, repeated("", "x", size, ""));
+        pass_time(EDDY_SEC(10));
+        if (!is_silent(client))
+            return seconds;
+    }
+    return 0;
+}
+
+static void take_body(void)
+{
+    CHECK_OK(eddy_http_set_handlers(rig.request, &tracing_end, NULL));
+}
+
+TEST(rate, of_a_body_has_a_floor_that_earlier_speed_does_not_lower)
+{
+    serve_virtually(loop, keep, NULL);
+    int client = client_saying(POST_OF(100000000));
+    take_body();
+    CHECK_EQ(drip(client, 20 * 256), 0);
+    say(client, repeated("", "x", 1 << 18, ""));
+    CHECK_EQ(drip(client, 1), 100);
+    CHECK_CONTAINS(hear_all(client), "408 Request Timeout");
+    CHECK_TRACE("close:timeout");
+}
+
+TEST(rate, holds_for_a_skipped_body_too)
+{
+    serve_virtually(loop, answer_path, OPTIONS(.min_body_rate = 1000));
+    int client = client_saying(POST_OF(1000000));
+    EXPECT(client, OK(1) "/");
+    CHECK_NE(drip(client, 20 * 500), 0);
+    CHECK_STR(hear_all(client), "");
+}
+
+TEST(rate, can_be_lifted_and_leaves_paused_time_out)
+{
+    serve_virtually(loop, keep, NULL);
+    int client = client_saying(POST_OF(1000));
+    take_body();
+    for (int i = 0; i < 8; i++) {
+        pass_time(EDDY_SEC(10));
+        eddy_http_pause(rig.request);
+        pass_time(EDDY_SEC(1000));
+        eddy_http_resume(rig.request);
+        say(client, "x");
+    }
+    CHECK(is_silent(client));
+    eddy_http_set_min_body_rate(rig.request, 0);
+    CHECK_EQ(drip(client, 1), 0);
+    pass_time(EDDY_SEC(30));
+    CHECK_CONTAINS(hear_all(client), "the body has stopped coming");
+    CHECK_TRACE("close:timeout");
 }
