@@ -212,6 +212,21 @@ SCENARIO(tree, leaves_out_ignored_names)
     CHECK_CHANGES(mirror, "+top/ +top/src/ +top/src/a.c");
 }
 
+/* The program may have tried to read the file in between. */
+WATCH_TEST_ONCE(tree, reports_files_that_have_been_away)
+{
+    make_folders("top/a/b");
+    put_file("top/a/b/file", "one");
+    CHECK_OK(symlink("top", "way"));
+    struct mirror *mirror = watch_tree(loop, "way");
+    CHECK(rename("top/a", "away") == 0 && rename("away", "top/a") == 0);
+    CHECK_CHANGES(mirror, "~way/a/b/file");
+    /* This keeps the last link from getting the first one's inode. */
+    CHECK_OK(rename("way", "first"));
+    swap_link("way", "top");
+    CHECK_CHANGES(mirror, "~way/a/b/file");
+}
+
 WATCH_TEST(tree, watches_that_overlap_are_independent)
 {
     make_folders("top/inner");

@@ -1,6 +1,7 @@
 #include "route.h"
 
-#include <sys/stat.h>
+#include "stamp.h"
+
 #include <unistd.h>
 
 enum {
@@ -122,8 +123,10 @@ static int enter(struct walk *walk, const char *name, size_t size)
     struct stat status;
     if (lstat(walk->real, &status) < 0)
         return is_gone(-errno) ? await_name(walk) : -errno;
-    if (S_ISLNK(status.st_mode))
+    if (S_ISLNK(status.st_mode)) {
+        walk->route->link_stamps += stamp_of(&status);
         return follow_link(walk);
+    }
     if (!*walk->rest)
         return 0;
     if (!S_ISDIR(status.st_mode))

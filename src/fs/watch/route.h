@@ -13,6 +13,8 @@
 typedef struct watch_route {
     watch_mark **marks;
     size_t count;
+    /* Differs when a link has been replaced, even by one with the same target. */
+    uint64_t link_stamps;
     /* Some step has no mark, so only following the route again will show a change. */
     bool needs_polling;
     /* Why, as a negative errno, if it was a failure that the program should hear of; or 0. */

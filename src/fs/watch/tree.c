@@ -1,8 +1,8 @@
 #include "tree.h"
 
 #include "base/descriptor.h"
-#include "config.h"
 #include "route.h"
+#include "stamp.h"
 
 #include <eddy/error.h>
 #include <eddy/work.h>
@@ -10,14 +10,6 @@
 #include <dirent.h>
 #include <fnmatch.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <time.h>
-
-#if EDDY_HAVE_ST_MTIMESPEC
-#define STAT_TIME(status, which) ((status)->st_##which##timespec)
-#else
-#define STAT_TIME(status, which) ((status)->st_##which##tim)
-#endif
 
 enum {
     /* About as many system calls as one step makes. */
@@ -29,8 +21,10 @@ enum {
 enum {
     /* An event says that it was written, which its times may be too coarse to show. */
     WAS_TOUCHED = 1 << 0,
-    /* It may be another file, or have been away: mark it again, and compare all that is in it. */
+    /* It may be another file: mark it again, and compare all that is in it. */
     IS_SUSPECT = 1 << 1,
+    /* For a time its path led elsewhere, so the program may have read the wrong files under it. */
+    WAS_AWAY = 1 << 2,
 };
 
 enum node_type {
@@ -49,14 +43,13 @@ struct node {
     list_link queued, polled;
     watch_mark *mark;
     dev_t device;
-    /* A digest of everything in its status that counts as a change. */
     uint64_t stamp;
     ino_t inode;
     /* The last round in which it was reported. */
     uint32_t round;
     uint8_t type;
-    /* It is queued as IS_SUSPECT. */
-    bool is_suspect : 1;
+    /* What it is queued with. */
+    unsigned doubts : 3;
     /* Its file system has no events. */
     bool is_deaf : 1;
     /* It has no events, and is so fresh that another write could leave its stamp the same. */
@@ -246,7 +239,8 @@ static void make_absent(watch_tree *tree, struct node *node)
     list_remove(&node->queued);
     list_remove(&node->polled);
     node->type = ABSENT;
-    node->is_suspect = node->is_unsettled = node->has_complained = false;
+    node->doubts = 0;
+    node->is_unsettled = node->has_complained = false;
 }
 
 static void remove_node(watch_tree *tree, struct node *node)
@@ -259,11 +253,11 @@ static void remove_node(watch_tree *tree, struct node *node)
     eddy_free(node);
 }
 
-static void enqueue(watch_tree *tree, struct node *folder, bool is_suspect)
+static void enqueue(watch_tree *tree, struct node *folder, unsigned doubts)
 {
     if (folder->parent && !tree->plan->is_recursive)
         return;
-    folder->is_suspect |= is_suspect;
+    folder->doubts |= doubts & (IS_SUSPECT | WAS_AWAY);
     if (list_is_empty(&folder->queued))
         list_append(&tree->queue, &folder->queued);
 }
@@ -289,36 +283,6 @@ static bool is_ignored(const watch_tree *tree, const char *name)
 static enum node_type type_of(const struct stat *status)
 {
     return S_ISDIR(status->st_mode) ? FOLDER : S_ISREG(status->st_mode) ? REGULAR : OTHER;
-}
-
-static eddy_ns in_ns(struct timespec time)
-{
-    return (eddy_ns)((uint64_t)time.tv_sec * (uint64_t)EDDY_SEC(1) + (uint64_t)time.tv_nsec);
-}
-
-static uint64_t stamp_of(const struct stat *status)
-{
-    uint64_t facts[] = {
-        (uint64_t)status->st_dev,
-        (uint64_t)status->st_ino,
-        status->st_mode,
-        status->st_uid,
-        status->st_gid,
-        /* For a folder, these only echo changes to its entries. */
-        (uint64_t)status->st_size,
-        (uint64_t)in_ns(STAT_TIME(status, m)),
-        (uint64_t)in_ns(STAT_TIME(status, c)),
-    };
-    return hash_bytes(0, facts, S_ISDIR(status->st_mode) ? 5 * sizeof *facts : sizeof facts);
-}
-
-/* File times move in steps: of the kernel's tick, or on some file systems of up to two seconds. */
-static bool is_fresh(const struct stat *status)
-{
-    struct timespec now, changed = STAT_TIME(status, c);
-    clock_gettime(CLOCK_REALTIME, &now);
-    uint64_t step = (uint64_t)(changed.tv_nsec ? EDDY_MS(20) : EDDY_SEC(2));
-    return (uint64_t)in_ns(now) - (uint64_t)in_ns(changed) + step < 2 * step;
 }
 
 /* Returns true if the mark was on another file. On a failure, `fallback` is polled. */
@@ -379,14 +343,14 @@ static void compare(watch_tree *tree, struct node *node, const struct stat *stat
 
     if (node->type == FOLDER) {
         if (has_changed || doubts & IS_SUSPECT)
-            enqueue(tree, node, true);
+            enqueue(tree, node, doubts | IS_SUSPECT);
     } else {
         char path[PATH_MAX];
         if (!needs_own_mark(node))
             eddy_mark_drop(tree->inbox, &node->mark);
         else if ((!node->mark || doubts & IS_SUSPECT) && !path_of(node, tree->real, path))
             has_changed |= place_mark(tree, node, path, node->parent);
-        has_changed |= doubts & WAS_TOUCHED || node->is_unsettled;
+        has_changed |= doubts & (WAS_TOUCHED | WAS_AWAY) || node->is_unsettled;
         node->is_unsettled = !has_events(node) && is_fresh(status);
     }
     if (is_new || has_changed)
@@ -420,7 +384,7 @@ static void look(watch_tree *tree, struct node *node, unsigned doubts)
     }
     /* An entry whose path is too long can still be reached from its folder. */
     if (error == -ENAMETOOLONG)
-        enqueue(tree, node->parent, false);
+        enqueue(tree, node->parent, 0);
     if (error == -ENOENT || node->type == ABSENT)
         remove_node(tree, node);
 }
@@ -470,8 +434,8 @@ static int compare_entries(watch_tree *tree, struct node *folder, DIR *listing, 
 
 static void list_folder(watch_tree *tree, struct node *folder)
 {
-    unsigned doubts = folder->is_suspect ? IS_SUSPECT : 0;
-    folder->is_suspect = false;
+    unsigned doubts = folder->doubts;
+    folder->doubts = 0;
     tree->effort += FOLDER_EFFORT;
     /* On kqueue, only a folder's own mark tells of its mode. */
     bool was_unheard = tree->inbox && !has_events(folder) && !eddy_source_names_entries();
@@ -485,7 +449,7 @@ static void list_folder(watch_tree *tree, struct node *folder)
         error = listing ? 0 : -errno;
         /* The mark comes before the entries are read, so each is either seen or told of. */
         if ((doubts || !folder->mark) && place_mark(tree, folder, path, folder))
-            doubts |= IS_SUSPECT | WAS_TOUCHED;
+            doubts |= IS_SUSPECT | WAS_AWAY;
     }
     if (listing) {
         error = compare_entries(tree, folder, listing, doubts);
@@ -506,7 +470,10 @@ static void list_folder(watch_tree *tree, struct node *folder)
 static void follow_route(watch_tree *tree, unsigned doubts)
 {
     char real[PATH_MAX];
+    uint64_t links = tree->route.link_stamps;
     int length = eddy_route_follow(&tree->route, tree->inbox, tree->plan->absolute, real);
+    if (links != tree->route.link_stamps)
+        doubts |= IS_SUSPECT | WAS_AWAY;
     if (tree->route.mark_error)
         fail_to_mark(tree, tree->root, tree->route.mark_error);
     int error = length < 0 && length != -ENOENT ? length : 0;
@@ -516,7 +483,7 @@ static void follow_route(watch_tree *tree, unsigned doubts)
     }
     /* While it was out of reach, notices may have come to nothing. */
     if (tree->route_error)
-        doubts |= IS_SUSPECT;
+        doubts |= IS_SUSPECT | WAS_AWAY;
     tree->route_error = error;
     if (error && !is_gone(error)) {
         tree->has_failed |= !is_denied(error) && error != -ENAMETOOLONG;
@@ -567,8 +534,11 @@ static void follow_notice(watch_tree *tree, const watch_notice *notice)
         return;
     }
     if (node->type == FOLDER && news & NEWS_CONTENTS)
-        enqueue(tree, node, false);
-    look(tree, node, (news & NEWS_PLACE ? IS_SUSPECT : 0U) | (news ? WAS_TOUCHED : 0U));
+        enqueue(tree, node, 0);
+    unsigned doubts = news ? WAS_TOUCHED : 0;
+    if (news & NEWS_PLACE)
+        doubts |= *notice->name ? IS_SUSPECT : IS_SUSPECT | WAS_AWAY;
+    look(tree, node, doubts);
 }
 
 static watch_notice *notice_at(list_link *link)
@@ -598,7 +568,7 @@ static void begin_round(watch_tree *tree, bool is_poll)
         enum interest interest = eddy_notice_interest(notice_at(link));
         if (interest == INTEREST_PLACE || interest == INTEREST_NAMES) {
             needs_route = true;
-            doubts |= notice_at(link)->news & NEWS_PLACE ? IS_SUSPECT : 0U;
+            doubts |= notice_at(link)->news & NEWS_PLACE ? IS_SUSPECT | WAS_AWAY : 0U;
         }
     }
     if (needs_route || doubts)
@@ -607,7 +577,7 @@ static void begin_round(watch_tree *tree, bool is_poll)
         return;
     LIST_FOR_EACH(link, &tree->polled)
     {
-        enqueue(tree, OWNER_OF(link, struct node, polled), false);
+        enqueue(tree, OWNER_OF(link, struct node, polled), 0);
     }
 }
 
