@@ -1,6 +1,6 @@
 /*
- * Writes the body at an http:// URL to standard output, and downloads no faster than that is read.
- * A failure, or a status of 400 or more, is reported on standard error.
+ * Writes the body at an http:// or https:// URL to standard output, and downloads no faster than
+ * that is read. A failure, or a status of 400 or more, is reported on standard error.
  *
  *     http_get URL
  */

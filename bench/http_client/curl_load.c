@@ -5,6 +5,8 @@
 
 #include <curl/curl.h>
 
+#include <stdlib.h>
+
 static struct load *current;
 static CURLM *multi;
 static long in_flight;
@@ -25,6 +27,12 @@ static CURL *new_handle(struct load *load)
     curl_easy_setopt(easy, CURLOPT_PROXY, "");
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, 256 * 1024L);
+    /* It trusts what eddy does. Without a folder, libcurl loads that once for all connections. */
+    if (getenv("SSL_CERT_FILE")) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    }
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, count_bytes);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, load);
     return easy;

@@ -12,10 +12,13 @@
 #ifndef EDDY_HTTP_CLIENT_H
 #define EDDY_HTTP_CLIENT_H
 
+#include <eddy/filter.h>
 #include <eddy/http_headers.h>
-#include <eddy/stream.h>
 
 EDDY_BEGIN_DECLS
+
+/* Of <eddy/tls.h>. */
+struct eddy_tls_context;
 
 /** Settings, and a pool of connections. */
 typedef struct eddy_http_client eddy_http_client;
@@ -27,7 +30,7 @@ typedef struct eddy_http_call eddy_http_call;
 typedef struct eddy_http_client_options {
     /** sizeof(eddy_http_client_options). */
     size_t size;
-    /** To look a name up and connect. The default is 30 s. */
+    /** To look a name up, connect and shake hands. The default is 30 s. */
     eddy_ns connect_timeout;
     /** For which a call may wait on the server with no byte moving. The default is 60 s. */
     eddy_ns silence_timeout;
@@ -46,6 +49,9 @@ typedef struct eddy_http_client_options {
      * wait their turn, under only their own `timeout`. The defaults are 256 and 64.
      */
     size_t max_connections, max_host_connections;
+    /** A filter for every connection, below any TLS, and the `arg` of its `open`. */
+    const eddy_filter_ops *filter;
+    void *filter_arg;
 } eddy_http_client_options;
 
 /**
@@ -55,6 +61,15 @@ typedef struct eddy_http_client_options {
  */
 EDDY_API eddy_http_client *eddy_http_client_new(eddy_loop *loop,
                                                 const eddy_http_client_options *options);
+
+/**
+ * Has https:// calls use `context`, from eddy_tls_client_context(), instead of the default one. The
+ * client takes a reference, and uses no connection again that was made under other settings.
+ *
+ * Fails with -ENOTSUP in a build without TLS. A NULL `context` keeps the error that made it, and
+ * https:// calls then fail too, so that they never fall back on the system's trust.
+ */
+EDDY_API int eddy_http_client_use_tls(eddy_http_client *client, struct eddy_tls_context *context);
 
 /**
  * Cancels the client's calls and closes its connections. It is freed in the close phase, after the
@@ -73,7 +88,10 @@ typedef struct eddy_http_call_options {
     /** The body, or with `streams_body` its start. Text needs its `body_size` too. */
     const void *body;
     size_t body_size;
-    /** For the whole call, redirects included. The default is none. */
+    /**
+     * For the whole call, redirects included. What has arrived by then is still delivered, also to
+     * a call that is paused. The default is none.
+     */
     eddy_ns timeout;
     /**
      * The body goes on with eddy_http_call_write() until eddy_http_call_end(), in chunks unless
@@ -83,8 +101,15 @@ typedef struct eddy_http_call_options {
     bool streams_body;
     /** Reports a redirect as the response, instead of following it. */
     bool ignores_redirects;
+    /** Follows a redirect from https:// to http://, which otherwise fails the call. */
+    bool allows_insecure_redirects;
     /** Leave these zero. */
-    bool reserved[6];
+    bool reserved[5];
+    /**
+     * Names, separated by commas, of headers that a redirect may take to another scheme, host or
+     * port. Otherwise only those go that are known to be harmless, such as Accept and Range.
+     */
+    const char *shared_headers;
 } eddy_http_call_options;
 
 /**
@@ -93,13 +118,16 @@ typedef struct eddy_http_call_options {
  *
  *     -ECANCELED   the call was cancelled, the client closed or the loop freed
  *     -ETIMEDOUT   one of the time limits passed
- *     -ECONNRESET  the server closed the connection without answering, or reset it
+ *     -ECONNRESET  the server closed the connection without answering, reset it, or went during
+ *                  an upload that it had accepted
  *     -EPROTO      the response is malformed or cut short
  *     -EMSGSIZE    it is past a limit, or the request's body doesn't match its Content-Length
  *     -ELOOP       there were too many redirects
- *     -ENOTSUP     it redirects to https:// or another scheme, or has an unknown transfer coding
+ *     -EPERM       it redirects from https:// to http://
+ *     -ENOTSUP     it redirects to an unknown scheme, or has an unknown transfer coding
+ *     -EACCES      the server's certificate is refused
  *
- * The errors of eddy_connect() and of streams, such as -ECONNREFUSED and -ENOMEM, come here too.
+ * The errors of eddy_connect(), streams and TLS, such as -ECONNREFUSED and -ENOMEM, come here too.
  */
 typedef void (*eddy_http_call_done_fn)(eddy_http_call *call, int error, const char *message,
                                        void *arg);
@@ -126,15 +154,15 @@ typedef struct eddy_http_call_handlers {
  * Starts a call. `options` and `handlers` may be NULL, and both are copied.
  *
  * `url` may lack "http://". Surrounding white space, the case of the scheme and the host, and a
- * fragment don't matter; spaces and other such bytes in the path and the query are encoded. A
- * "user:password@" becomes Basic authorization. It may have up to 65,536 bytes.
+ * fragment don't matter; only spaces and bytes beyond ASCII in the path and the query are encoded.
+ * A "user:password@" becomes Basic authorization. It may have up to 65,536 bytes.
  *
  * If a pooled connection turns out dead before any of the response has come, an idempotent request
- * is sent once more, on a new one. A redirect to another host or port drops Authorization,
- * Proxy-Authorization, Cookie and Host.
+ * is sent once more, on a new one.
  *
- * Fails with EINVAL for a bad URL, method or header, ENOTSUP for https:// or another scheme,
- * ENOMEM, or ECANCELED on a closed client. No handler runs then.
+ * Fails with EINVAL for a bad URL, method or header, ENOTSUP for another scheme or for https:// in
+ * a build without TLS, ENOMEM, or ECANCELED on a closed client. No handler runs then. A NULL
+ * `client` keeps the error that made it, as a NULL call does in the functions below.
  */
 EDDY_API eddy_http_call *eddy_http_call_start(eddy_http_client *client, const char *url,
                                               const eddy_http_call_options *options,
@@ -164,7 +192,7 @@ EDDY_API int eddy_http_call_write(eddy_http_call *call, const void *data, size_t
 /** Ends the body and returns 0. It fails as a write does, with -EMSGSIZE if the body is short. */
 EDDY_API int eddy_http_call_end(eddy_http_call *call);
 
-/* The response. Its strings last as long as the call. */
+/* The response. Its strings last as long as the call. A NULL call has no response. */
 
 /** Holds back `response` and `data`, and so the server, until resumed. Pauses don't nest. */
 EDDY_API void eddy_http_call_pause(eddy_http_call *call);

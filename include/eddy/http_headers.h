@@ -10,9 +10,26 @@
  *
  *     EDDY_HTTP_HEADERS("Content-Type", "text/plain", "Cache-Control", "no-store")
  *
+ * In C++ it lasts until the thread evaluates that same use of the macro again.
+ *
  * Calls copy the list, and take NULL for an empty one. They refuse a name that isn't a token, and a
  * value with a line end or another control character. Blanks around a value are dropped.
  */
-#define EDDY_HTTP_HEADERS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define EDDY_HTTP_HEADERS(...) EDDY_HTTP_LIST_(__VA_ARGS__, NULL)
+
+#ifndef __cplusplus
+#define EDDY_HTTP_LIST_(...) ((const char *const[]){__VA_ARGS__})
+#else
+/* A C++ temporary would end with its statement. The lambda gives each use storage of its own. */
+extern "C++" template <class Use, size_t size>
+const char *const *eddy_http_list_(Use, const char *const (&texts)[size])
+{
+    static thread_local const char *list[size];
+    for (size_t i = 0; i < size; i++)
+        list[i] = texts[i];
+    return list;
+}
+#define EDDY_HTTP_LIST_(...) (eddy_http_list_([] {}, {__VA_ARGS__}))
+#endif
 
 #endif

@@ -29,6 +29,8 @@ if not llhttp_dep.found()
 endif
 configure_file(output: 'llhttp_names.h', configuration: llhttp_names)
 
+http_tls_dep = has_tls ? eddy_tls_dep : []
+
 subdir('message')
 http_sources = http_message_sources
 subdir('client')
@@ -77,7 +79,7 @@ foreach kind, lto_args : {'static': [], 'shared': http_lto_args}
     'eddy-http',
     http_sources,
     c_args: [library_args, lto_args],
-    dependencies: [eddy_dep, llhttp_dep],
+    dependencies: [eddy_dep, http_tls_dep, llhttp_dep],
     gnu_symbol_visibility: 'hidden',
     include_directories: private_include,
     install: true,

@@ -28,7 +28,7 @@ static void check_host(const eddy_http_url *url)
     char address[ENDPOINT_SIZE];
     eddy_http_view authority = eddy_http_url_authority(url);
     snprintf(address, sizeof address, "tcp://%.*s%s", (int)authority.size, authority.data,
-             url->has_port ? "" : ":80");
+             eddy_http_url_implied_port(url));
     struct endpoint endpoint;
     REQUIRE(!strchr(address, '%') && eddy_endpoint_parse(&endpoint, address) == 0);
     REQUIRE(endpoint.port && endpoint.address.any.sa_family != AF_UNIX);
@@ -37,7 +37,7 @@ static void check_host(const eddy_http_url *url)
 static void check_normal(const eddy_http_url *url)
 {
     const char *text = url->text.data;
-    REQUIRE(strlen(text) == url->text.size && !strpbrk(text, "#\"<>\\"));
+    REQUIRE(strlen(text) == url->text.size && !strchr(text, '#'));
     for (const char *at = text; *at; at++)
         REQUIRE(*at > ' ' && *at < 0x7f);
     check_path(text + url->path_at);
@@ -61,7 +61,7 @@ static void follow(eddy_http_url *url, const char *reference)
     }
     check_normal(&next);
     REQUIRE(strstr(reference, "//") ||
-            eddy_http_views_match(eddy_http_url_authority(url), eddy_http_url_authority(&next)));
+            eddy_http_views_match(eddy_http_url_origin(url), eddy_http_url_origin(&next)));
     eddy_http_buffer_free(&url->text);
     *url = next;
 }

@@ -1,60 +1,48 @@
 /* Clients, and their part in the loop's close phase, dump, fork and freeing. */
-#include "state.h"
-
 #include "../message/defaults.h"
+#include "call.h"
+#include "secure.h"
 
-#include <inttypes.h>
+#include <eddy/layer.h>
 
-static void abandon_everything(eddy_http_client *client, const char *reason)
+/* One for each loop. */
+typedef struct client_layer {
+    list_link clients;
+    call_store store;
+    bool has_forked;
+} client_layer;
+
+struct eddy_http_client {
+    list_link link;
+    call_group calls;
+    bool is_closed;
+};
+
+static eddy_http_client *client_at(list_link *link)
 {
-    while (!list_is_empty(&client->running))
-        eddy_http_call_fail((eddy_http_call *)client->running.next, -ECANCELED, "%s", reason);
-    eddy_http_pool_empty(client);
+    return OWNER_OF(link, eddy_http_client, link);
 }
 
 static void close_client(eddy_http_client *client, const char *reason)
 {
-    client->is_closed = client->layer->has_closed_clients = true;
-    abandon_everything(client, reason);
-    eddy_request_phases(client->loop, EDDY_PHASE_CLOSE);
-}
-
-static void free_client(eddy_http_client *client)
-{
-    while (!list_is_empty(&client->spare))
-        eddy_http_call_free((eddy_http_call *)list_shift(&client->spare));
-    list_remove(&client->link);
-    eddy_free(client);
-}
-
-static void free_closed_clients(client_layer *layer)
-{
-    layer->has_closed_clients = false;
-    for (list_link *link = layer->clients.next; link != &layer->clients;) {
-        eddy_http_client *client = (eddy_http_client *)link;
-        link = link->next;
-        if (client->is_closed && !client->call_count)
-            free_client(client);
-        else
-            layer->has_closed_clients |= client->is_closed;
-    }
+    client->is_closed = true;
+    eddy_calls_abandon(&client->calls, reason);
 }
 
 static void on_close_phase(eddy_loop *loop, void *state)
 {
     (void)loop;
-    client_layer *layer = state;
-    if (layer->has_turns) {
-        layer->has_turns = false;
-        for (list_link *link = layer->clients.next; link != &layer->clients; link = link->next)
-            eddy_http_give_turns((eddy_http_client *)link);
-    }
     list_link due;
-    list_move(&due, &layer->settled);
-    while (!list_is_empty(&due))
-        eddy_http_call_report((eddy_http_call *)list_shift(&due));
-    if (layer->has_closed_clients)
-        free_closed_clients(layer);
+    list_move(&due, &((client_layer *)state)->store.due);
+    while (!list_is_empty(&due)) {
+        eddy_http_client *client = OWNER_OF(list_shift(&due), eddy_http_client, calls.due_link);
+        eddy_calls_advance(&client->calls);
+        if (client->is_closed && list_is_empty(&client->calls.due_link)) {
+            list_remove(&client->link);
+            eddy_pool_free(client->calls.pool);
+            eddy_free(client);
+        }
+    }
 }
 
 static void leave_parents_connections(eddy_loop *loop, void *state)
@@ -64,8 +52,8 @@ static void leave_parents_connections(eddy_loop *loop, void *state)
     if (!layer->has_forked)
         return;
     layer->has_forked = false;
-    for (list_link *link = layer->clients.next; link != &layer->clients; link = link->next)
-        abandon_everything((eddy_http_client *)link, "the call belongs to the parent process");
+    LIST_FOR_EACH(link, &layer->clients)
+    eddy_calls_abandon(&client_at(link)->calls, "the call belongs to the parent process");
 }
 
 /* The flush phase comes before the wait, so the child never reads what is meant for the parent. */
@@ -80,46 +68,31 @@ static void on_restart(eddy_loop *loop, void *state, bool forked)
 static void on_shutdown(eddy_loop *loop, void *state)
 {
     (void)loop;
-    client_layer *layer = state;
-    for (list_link *link = layer->clients.next; link != &layer->clients; link = link->next)
-        close_client((eddy_http_client *)link, "the loop is being freed");
-}
-
-static const char *describe_stage(const eddy_http_call *call)
-{
-    if (call->is_settled)
-        return "over";
-    if (call->is_paused)
-        return "paused";
-    if (!call->connection)
-        return "waiting for a free connection";
-    if (!call->connection->is_connected)
-        return "connecting";
-    if (call->is_body_open)
-        return "waiting for more of its body";
-    if (call->is_answered)
-        return "sending the rest of its body";
-    return call->has_response ? "receiving the body" : "waiting for the response";
-}
-
-static void dump_calls(const list_link *calls, FILE *out)
-{
-    char name[512];
-    for (const list_link *link = calls->next; link != calls; link = link->next) {
-        const eddy_http_call *call = (const eddy_http_call *)link;
-        fprintf(out, "HTTP call %" PRIu64 ", %s %s, %s: %s\n", call->id, call->method.data,
-                call->url.text.data, describe_stage(call),
-                eddy_function_name((eddy_any_fn)call->handlers.done, name, sizeof name));
-    }
+    LIST_FOR_EACH(link, &((client_layer *)state)->clients)
+    close_client(client_at(link), "the loop is being freed");
 }
 
 static void dump(eddy_loop *loop, void *state, FILE *out)
 {
     (void)loop;
-    const client_layer *layer = state;
-    for (const list_link *link = layer->clients.next; link != &layer->clients; link = link->next)
-        dump_calls(&((const eddy_http_client *)link)->running, out);
-    dump_calls(&layer->settled, out);
+    LIST_FOR_EACH(link, &((client_layer *)state)->clients)
+    eddy_calls_dump(&client_at(link)->calls, out);
+}
+
+static bool trim(eddy_loop *loop, void *state)
+{
+    (void)loop;
+    call_store *store = &((client_layer *)state)->store;
+    eddy_calls_free_spare(store, store->unneeded_count);
+    store->unneeded_count = store->spare_count;
+    return store->spare_count > 0;
+}
+
+static void release(eddy_loop *loop, void *state)
+{
+    (void)loop;
+    call_store *store = &((client_layer *)state)->store;
+    eddy_calls_free_spare(store, store->spare_count);
 }
 
 static const eddy_layer operations = {
@@ -130,6 +103,8 @@ static const eddy_layer operations = {
     .restarted = on_restart,
     .dump = dump,
     .shutdown = on_shutdown,
+    .release = release,
+    .trim = trim,
 };
 
 static client_layer *layer_of(eddy_loop *loop)
@@ -137,7 +112,8 @@ static client_layer *layer_of(eddy_loop *loop)
     client_layer *layer = eddy_layer_state(loop, &operations);
     if (layer && !layer->clients.next) {
         list_init(&layer->clients);
-        list_init(&layer->settled);
+        list_init(&layer->store.due);
+        list_init(&layer->store.spare);
     }
     return layer;
 }
@@ -148,6 +124,7 @@ static int read_options(eddy_http_client_options *options, const eddy_http_clien
         return -EINVAL;
     if (options->connect_timeout < 0 || options->silence_timeout < 0 || options->idle_timeout < 0)
         return eddy_fail(EINVAL, "an HTTP client's timeout is negative; EDDY_FOREVER means none");
+    options->connect_timeout = time_or(options->connect_timeout, EDDY_SEC(30));
     options->silence_timeout = time_or(options->silence_timeout, EDDY_SEC(60));
     options->idle_timeout = time_or(options->idle_timeout, EDDY_SEC(30));
     options->max_connections = size_or(options->max_connections, 256);
@@ -160,35 +137,37 @@ static int read_options(eddy_http_client_options *options, const eddy_http_clien
     return 0;
 }
 
+static int check_loop(eddy_loop *loop)
+{
+    if (!loop)
+        return eddy_fail_null("loop");
+    if (eddy_loop_is_closing(loop))
+        return eddy_fail(ECANCELED, "can't make an HTTP client: the loop is being freed");
+    return 0;
+}
+
 eddy_http_client *eddy_http_client_new(eddy_loop *loop, const eddy_http_client_options *options)
 {
-    if (!loop) {
-        eddy_fail_null("loop");
-        return NULL;
-    }
-    if (eddy_loop_is_closing(loop)) {
-        eddy_fail(ECANCELED, "can't make an HTTP client: the loop is being freed");
-        return NULL;
-    }
     eddy_http_client_options copy;
-    client_layer *layer = read_options(&copy, options) ? NULL : layer_of(loop);
+    client_layer *layer = check_loop(loop) || read_options(&copy, options) ? NULL : layer_of(loop);
     eddy_http_client *client = layer ? eddy_alloc(sizeof *client) : NULL;
-    if (!client)
-        return NULL;
-    client->loop = loop;
-    client->layer = layer;
-    client->options = copy;
-    client->limits = (eddy_http_limits){.head_bytes = copy.max_header_bytes,
-                                        .field_count = copy.max_headers,
-                                        .chunk_extensions = copy.max_header_bytes};
-    list_init(&client->running);
-    list_init(&client->spare);
-    list_init(&client->idle);
-    list_init(&client->turns);
-    for (size_t i = 0; i < ORIGIN_BUCKETS; i++)
-        list_init(&client->origins[i]);
+    if (!client || eddy_calls_init(&client->calls, loop, &layer->store, &copy)) {
+        eddy_free(client);
+        return eddy_fail_to_make("HTTP client");
+    }
     list_append(&layer->clients, &client->link);
     return client;
+}
+
+int eddy_http_client_use_tls(eddy_http_client *client, struct eddy_tls_context *context)
+{
+    if (!client)
+        return eddy_fail_null("HTTP client");
+    int error = eddy_http_require_tls();
+    if (error)
+        return error;
+    eddy_pool_set_tls(client->calls.pool, context);
+    return context ? 0 : eddy_fail_null("TLS context");
 }
 
 void eddy_http_client_close(eddy_http_client *client)
@@ -197,12 +176,32 @@ void eddy_http_client_close(eddy_http_client *client)
         close_client(client, "the client was closed");
 }
 
-int eddy_http_client_admit(eddy_http_client *client)
+static int admit_call(eddy_http_client *client)
 {
-    if (client->is_closed || eddy_loop_is_closing(client->loop))
+    if (!client)
+        return eddy_fail_null("HTTP client");
+    eddy_loop *loop = client->calls.loop;
+    if (client->is_closed || eddy_loop_is_closing(loop))
         return eddy_fail(ECANCELED, "can't start an HTTP call: the client is closed");
-    int error = eddy_loop_is_inherited(client->loop) ? eddy_loop_after_fork(client->loop) : 0;
+    int error = eddy_loop_is_inherited(loop) ? eddy_loop_after_fork(loop) : 0;
     if (!error)
-        leave_parents_connections(client->loop, client->layer);
+        leave_parents_connections(loop, OWNER_OF(client->calls.store, client_layer, store));
     return error;
+}
+
+eddy_http_call *eddy_http_call_start(eddy_http_client *client, const char *url,
+                                     const eddy_http_call_options *options,
+                                     const eddy_http_call_handlers *handlers, void *arg)
+{
+    eddy_http_call *call =
+        admit_call(client) ? NULL : eddy_calls_start(&client->calls, url, options, handlers, arg);
+    return call ? call : eddy_fail_to_make("HTTP call");
+}
+
+eddy_http_call *eddy_http_fetch(eddy_http_client *client, const char *url,
+                                const eddy_http_call_options *options, eddy_http_call_done_fn done,
+                                void *arg)
+{
+    eddy_http_call_handlers handlers = {.size = sizeof handlers, .done = done};
+    return eddy_http_call_start(client, url, options, &handlers, arg);
 }

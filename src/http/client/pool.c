@@ -1,48 +1,195 @@
-/* Connections: making them, passing their events to a call, and keeping them between calls. */
-#include "state.h"
+#include "pool.h"
 
-#include <eddy/connector.h>
+#include "../message/syntax.h"
+#include "base/hash.h"
+#include "secure.h"
 
-static void leave_pool(client_connection *connection)
+#include <eddy/clock.h>
+#include <eddy/error.h>
+
+/* It keeps a host called "unix" from being taken for a socket file. */
+#define TCP_PREFIX "tcp://"
+
+#define A_MOMENT EDDY_MS(1)
+
+struct client_pool {
+    eddy_loop *loop;
+    const eddy_http_client_options *options;
+    const pool_events *events;
+    hash_table origins;
+    /* Connections, the longest unused first. */
+    list_link idle;
+    /* Origins with a waiting lease that only `max_connections` holds back. */
+    list_link turns;
+    size_t idle_count, busy_count;
+    uint64_t tick;
+    /* NULL is the default context, but only until the first change. */
+    struct eddy_tls_context *tls;
+    uint64_t tls_changes;
+};
+
+/* A scheme, a host and a port. It lasts while it has a lease or an idle connection. */
+typedef struct pool_origin {
+    hash_link link;
+    list_link turn_link, waiting, idle;
+    client_pool *pool;
+    size_t busy_count, authority_size;
+    bool is_secure;
+    /* For eddy_connect(). */
+    char address[];
+} pool_origin;
+
+/* It is leased, idle, or neither and waits for its stream to close. */
+typedef struct connection {
+    eddy_stream *stream;
+    pool_lease *lease;
+    eddy_timer handshake_limit;
+    /* As the pool's was when this was made. */
+    uint64_t tls_changes;
+    /* The rest is for while it is idle. */
+    pool_origin *origin;
+    list_link link, origin_link;
+    eddy_ns idle_since;
+    uint64_t idle_tick;
+} connection;
+
+/* Origins, and their turns. */
+
+static pool_origin *origin_of(client_pool *pool, const eddy_http_url *url)
 {
-    client_origin *origin = connection->pool;
-    if (!origin)
-        return;
-    connection->pool = NULL;
-    list_remove(&connection->link);
-    list_remove(&connection->origin_link);
-    origin->client->idle_count--;
-    eddy_http_origin_trim(origin);
+    eddy_http_view authority = eddy_http_url_authority(url);
+    uint64_t hash = hash_bytes((uintptr_t)pool, authority.data, authority.size);
+    HASH_FOR_EACH(link, &pool->origins, hash)
+    {
+        pool_origin *origin = OWNER_OF(link, pool_origin, link);
+        eddy_http_view known = {origin->address + strlen(TCP_PREFIX), origin->authority_size};
+        if (origin->is_secure == url->is_secure && eddy_http_views_match(known, authority))
+            return origin;
+    }
+    pool_origin *origin = eddy_alloc(sizeof *origin + authority.size + sizeof TCP_PREFIX ":443");
+    if (!origin || hash_add(&pool->origins, &origin->link, hash)) {
+        eddy_free(origin);
+        return NULL;
+    }
+    origin->pool = pool;
+    origin->authority_size = authority.size;
+    origin->is_secure = url->is_secure;
+    char *out = eddy_http_put_text(origin->address, TCP_PREFIX);
+    out = eddy_http_put(out, authority.data, authority.size);
+    eddy_http_put_text(out, eddy_http_url_implied_port(url));
+    list_init(&origin->turn_link);
+    list_init(&origin->waiting);
+    list_init(&origin->idle);
+    return origin;
 }
 
-static void discard(client_connection *connection)
+static void free_if_unused(pool_origin *origin)
 {
-    leave_pool(connection);
-    /* Aborting keeps a request that was given up from leaving with the stream's last flush. */
-    if (eddy_stream_queued(connection->stream))
-        eddy_stream_abort(connection->stream);
-    else
-        eddy_stream_close(connection->stream);
+    if (origin->busy_count || !list_is_empty(&origin->waiting) || !list_is_empty(&origin->idle))
+        return;
+    hash_remove(&origin->pool->origins, &origin->link);
+    eddy_free(origin);
+}
+
+static bool origin_has_room(const pool_origin *origin)
+{
+    return origin->busy_count < origin->pool->options->max_host_connections;
+}
+
+static bool pool_has_room(const client_pool *pool)
+{
+    return pool->busy_count < pool->options->max_connections;
+}
+
+static void update_turn(pool_origin *origin)
+{
+    if (list_is_empty(&origin->waiting) || !origin_has_room(origin))
+        list_remove(&origin->turn_link);
+    else if (list_is_empty(&origin->turn_link))
+        list_append(&origin->pool->turns, &origin->turn_link);
+}
+
+static void take_turn(pool_origin *origin)
+{
+    origin->busy_count++;
+    origin->pool->busy_count++;
+    update_turn(origin);
+}
+
+int eddy_pool_join(client_pool *pool, pool_lease *lease, const eddy_http_url *url, bool is_urgent)
+{
+    pool_origin *origin = lease->origin = origin_of(pool, url);
+    if (!origin)
+        return -ENOMEM;
+    if ((is_urgent || list_is_empty(&pool->turns)) && origin_has_room(origin) &&
+        pool_has_room(pool)) {
+        list_init(&lease->link);
+        take_turn(origin);
+        return 1;
+    }
+    list_append(is_urgent ? origin->waiting.next : &origin->waiting, &lease->link);
+    update_turn(origin);
+    return 0;
+}
+
+pool_lease *eddy_pool_next_turn(client_pool *pool)
+{
+    if (list_is_empty(&pool->turns) || !pool_has_room(pool))
+        return NULL;
+    pool_origin *origin = OWNER_OF(list_shift(&pool->turns), pool_origin, turn_link);
+    pool_lease *lease = OWNER_OF(list_shift(&origin->waiting), pool_lease, link);
+    take_turn(origin);
+    return lease;
+}
+
+/* Connections. */
+
+static void stop_idling(connection *idle)
+{
+    pool_origin *origin = idle->origin;
+    if (!origin)
+        return;
+    idle->origin = NULL;
+    list_remove(&idle->link);
+    list_remove(&idle->origin_link);
+    origin->pool->idle_count--;
+    free_if_unused(origin);
+}
+
+static void discard(connection *unwanted)
+{
+    stop_idling(unwanted);
+    eddy_stream_close(unwanted->stream);
+}
+
+static const pool_events *events_of(const pool_lease *lease)
+{
+    return lease->origin->pool->events;
+}
+
+/* Any event is the end of a connection that isn't leased. */
+static pool_lease *lease_or_discard(void *arg)
+{
+    connection *self = arg;
+    if (!self->lease)
+        discard(self);
+    return self->lease;
 }
 
 static void on_data(eddy_stream *stream, const char *data, size_t size, void *arg)
 {
     (void)stream;
-    client_connection *connection = arg;
-    if (connection->call)
-        eddy_http_call_receive(connection->call, data, size);
-    else
-        discard(connection);
+    pool_lease *lease = lease_or_discard(arg);
+    if (lease)
+        events_of(lease)->data(lease, data, size);
 }
 
 static void on_error(eddy_stream *stream, int error, const char *message, void *arg)
 {
     (void)stream;
-    client_connection *connection = arg;
-    if (connection->call)
-        eddy_http_call_cut(connection->call, error, message);
-    else
-        discard(connection);
+    pool_lease *lease = lease_or_discard(arg);
+    if (lease)
+        events_of(lease)->end(lease, error, message);
 }
 
 static void on_end(eddy_stream *stream, void *arg)
@@ -53,45 +200,41 @@ static void on_end(eddy_stream *stream, void *arg)
 static void on_close(eddy_stream *stream, void *arg)
 {
     on_error(stream, -ECONNRESET, "the connection was closed", arg);
+    eddy_cancel_timer(eddy_stream_loop(stream), ((connection *)arg)->handshake_limit);
     eddy_free(arg);
+}
+
+static void on_timeout(eddy_stream *stream, void *arg)
+{
+    (void)stream;
+    pool_lease *lease = lease_or_discard(arg);
+    if (lease)
+        events_of(lease)->silence(lease);
 }
 
 static void on_drain(eddy_stream *stream, void *arg)
 {
     (void)stream;
-    eddy_http_call *call = ((client_connection *)arg)->call;
-    if (call && call->is_answered)
-        eddy_http_call_check_sent(call);
-    if (!call || !call->wants_drain || !call->is_body_open)
-        return;
-    call->wants_drain = false;
-    CALL_HANDLER(call, drain, call);
+    pool_lease *lease = ((connection *)arg)->lease;
+    if (lease)
+        events_of(lease)->drain(lease);
 }
 
 static void on_connect(eddy_stream *stream, void *arg)
 {
-    client_connection *connection = arg;
-    connection->is_connected = true;
-    eddy_http_call *call = connection->call;
-    if (call && eddy_stream_set_timeout(stream, call->client->options.silence_timeout) < 0)
-        eddy_http_call_fail(call, -ENOMEM, "%s", eddy_last_error());
+    connection *self = arg;
+    eddy_cancel_timer(eddy_stream_loop(stream), self->handshake_limit);
+    if (!self->lease)
+        return;
+    self->lease->is_connected = true;
+    if (eddy_stream_set_timeout(stream, self->lease->origin->pool->options->silence_timeout) < 0)
+        on_error(stream, -ENOMEM, eddy_last_error(), arg);
 }
 
-static void on_timeout(eddy_stream *stream, void *arg)
+static void on_handshake_limit(eddy_loop *loop, eddy_timer timer, void *arg)
 {
-    client_connection *connection = arg;
-    eddy_http_call *call = connection->call;
-    if (!call) {
-        discard(connection);
-        return;
-    }
-    /* What the program has only just written hasn't been offered to the server yet. */
-    if (call->is_paused || (call->is_body_open && !eddy_stream_stalled_for(stream)))
-        return;
-    char message[64];
-    snprintf(message, sizeof message, "the server has been silent for %g s",
-             (double)call->client->options.silence_timeout / 1e9);
-    eddy_http_call_cut(call, -ETIMEDOUT, message);
+    (void)loop, (void)timer;
+    on_error(NULL, -ETIMEDOUT, "can't connect within connect_timeout", arg);
 }
 
 static const eddy_stream_handlers handlers = {
@@ -105,81 +248,166 @@ static const eddy_stream_handlers handlers = {
     .timeout = on_timeout,
 };
 
-static client_connection *connect_to(const client_origin *origin)
+static eddy_stream *open_stream(const pool_origin *origin)
 {
-    const eddy_http_client *client = origin->client;
-    client_connection *connection = eddy_alloc(sizeof *connection);
-    if (!connection)
-        return NULL;
+    const client_pool *pool = origin->pool;
     eddy_connect_options options = {.size = sizeof options,
-                                    .timeout = client->options.connect_timeout};
-    connection->stream =
-        eddy_connect(client->loop, origin->address, &options, &handlers, connection);
-    if (connection->stream)
-        return connection;
-    eddy_free(connection);
+                                    .timeout = pool->options->connect_timeout,
+                                    .filter = pool->options->filter,
+                                    .filter_arg = pool->options->filter_arg};
+    if (!origin->is_secure)
+        return eddy_connect(pool->loop, origin->address, &options, NULL, NULL);
+    if (pool->tls || !pool->tls_changes)
+        return eddy_http_connect_securely(pool->loop, origin->address, pool->tls, &options);
+    eddy_fail(EINVAL, "the TLS context that the client was given is NULL");
     return NULL;
+}
+
+static connection *connect_to(const pool_origin *origin)
+{
+    const client_pool *pool = origin->pool;
+    connection *self = eddy_alloc(sizeof *self);
+    if (!self)
+        return NULL;
+    self->tls_changes = pool->tls_changes;
+    /* The connector's own limit ends where a handshake begins. */
+    eddy_ns limit = pool->options->connect_timeout;
+    bool needs_limit = (origin->is_secure || pool->options->filter) && limit != EDDY_FOREVER;
+    if (needs_limit)
+        self->handshake_limit = eddy_add_time_limit(pool->loop, limit, on_handshake_limit, self);
+    if (!needs_limit || self->handshake_limit)
+        self->stream = open_stream(origin);
+    if (self->stream && eddy_stream_claim(self->stream, &handlers, self) == 0)
+        return self;
+    eddy_stream_close(self->stream);
+    eddy_cancel_timer(pool->loop, self->handshake_limit);
+    eddy_free(self);
+    return NULL;
+}
+
+/* The loop may not have run for a long time, so its not having heard anything says little. */
+static bool is_fit(const client_pool *pool, const connection *idle, pool_reuse reuse)
+{
+    eddy_ns age = eddy_now(pool->loop) - idle->idle_since;
+    if (age >= pool->options->idle_timeout || !eddy_stream_is_writable(idle->stream))
+        return false;
+    bool is_fresh = idle->idle_tick == pool->tick && age < A_MOMENT;
+    return (is_fresh && reuse == POOL_ANY_CONNECTION) || !eddy_stream_poll(idle->stream);
 }
 
 /* The connection used last is the one that the server is least likely to have closed. */
-static client_connection *take_idle(client_origin *origin)
+static connection *take_idle(pool_origin *origin, pool_reuse reuse)
 {
-    eddy_ns limit = origin->client->options.silence_timeout;
-    for (list_link *link = origin->idle.previous; link != &origin->idle; link = link->previous) {
-        client_connection *connection = OWNER_OF(link, client_connection, origin_link);
-        if (!eddy_stream_is_writable(connection->stream) ||
-            eddy_stream_set_timeout(connection->stream, limit) < 0)
-            continue;
-        leave_pool(connection);
-        connection->is_reused = true;
-        eddy_stream_reference(connection->stream, true);
-        return connection;
+    const client_pool *pool = origin->pool;
+    while (reuse != POOL_NEW_CONNECTION && !list_is_empty(&origin->idle)) {
+        connection *idle = OWNER_OF(origin->idle.previous, connection, origin_link);
+        if (is_fit(pool, idle, reuse) &&
+            eddy_stream_set_timeout(idle->stream, pool->options->silence_timeout) == 0) {
+            stop_idling(idle);
+            eddy_stream_reference(idle->stream, true);
+            return idle;
+        }
+        discard(idle);
     }
     return NULL;
 }
 
-int eddy_http_pool_attach(eddy_http_call *call)
+int eddy_pool_connect(pool_lease *lease, pool_reuse reuse)
 {
-    client_connection *connection = call->needs_new_connection ? NULL : take_idle(call->origin);
-    if (!connection && !(connection = connect_to(call->origin)))
+    connection *leased = take_idle(lease->origin, reuse);
+    lease->is_reused = lease->is_connected = leased != NULL;
+    if (!leased && !(leased = connect_to(lease->origin)))
         return -errno;
-    connection->call = call;
-    call->connection = connection;
-    if (call->is_paused)
-        eddy_stream_pause(connection->stream);
+    leased->lease = lease;
+    lease->stream = leased->stream;
     return 0;
 }
 
-static void enter_pool(client_connection *connection, client_origin *origin)
+void eddy_pool_restart_silence(pool_lease *lease)
 {
-    eddy_http_client *client = origin->client;
-    if (client->idle_count == client->options.max_idle_connections)
-        discard((client_connection *)client->idle.next);
-    eddy_stream_resume(connection->stream);
-    eddy_stream_reference(connection->stream, false);
-    connection->pool = origin;
-    list_append(&client->idle, &connection->link);
-    list_append(&origin->idle, &connection->origin_link);
-    client->idle_count++;
+    if (lease->is_connected)
+        eddy_stream_set_timeout(lease->stream, lease->origin->pool->options->silence_timeout);
 }
 
-void eddy_http_pool_detach(eddy_http_call *call, bool is_reusable)
+static void keep(connection *used, pool_origin *origin)
 {
-    client_connection *connection = call->connection;
-    if (connection) {
-        call->connection = NULL;
-        connection->call = NULL;
-        if (is_reusable &&
-            eddy_stream_set_timeout(connection->stream, call->client->options.idle_timeout) == 0)
-            enter_pool(connection, call->origin);
-        else
-            discard(connection);
+    client_pool *pool = origin->pool;
+    if (used->tls_changes != pool->tls_changes ||
+        eddy_stream_set_timeout(used->stream, pool->options->idle_timeout) < 0) {
+        discard(used);
+        return;
     }
-    eddy_http_origin_leave(call);
+    if (pool->idle_count == pool->options->max_idle_connections)
+        discard(OWNER_OF(pool->idle.next, connection, link));
+    eddy_stream_resume(used->stream);
+    eddy_stream_reference(used->stream, false);
+    used->origin = origin;
+    used->idle_since = eddy_now(pool->loop);
+    used->idle_tick = pool->tick;
+    list_append(&pool->idle, &used->link);
+    list_append(&origin->idle, &used->origin_link);
+    pool->idle_count++;
 }
 
-void eddy_http_pool_empty(eddy_http_client *client)
+void eddy_pool_leave(pool_lease *lease, pool_fate fate)
 {
-    while (!list_is_empty(&client->idle))
-        discard((client_connection *)client->idle.next);
+    pool_origin *origin = lease->origin;
+    if (!origin)
+        return;
+    if (lease->stream) {
+        connection *used = eddy_stream_arg(lease->stream);
+        used->lease = NULL;
+        if (fate == POOL_KEEP)
+            keep(used, origin);
+        else if (fate == POOL_CLOSE)
+            eddy_stream_close(used->stream);
+        else
+            eddy_stream_abort(used->stream);
+    }
+    if (list_is_empty(&lease->link)) {
+        origin->busy_count--;
+        origin->pool->busy_count--;
+    }
+    list_remove(&lease->link);
+    *lease = (pool_lease){0};
+    update_turn(origin);
+    free_if_unused(origin);
+}
+
+/* The pool as a whole. */
+
+client_pool *eddy_pool_new(eddy_loop *loop, const eddy_http_client_options *options,
+                           const pool_events *events)
+{
+    client_pool *pool = eddy_alloc(sizeof *pool);
+    if (!pool)
+        return NULL;
+    *pool = (client_pool){.loop = loop, .options = options, .events = events};
+    list_init(&pool->idle);
+    list_init(&pool->turns);
+    return pool;
+}
+
+void eddy_pool_free(client_pool *pool)
+{
+    eddy_http_hold_context(&pool->tls, NULL);
+    eddy_free(pool);
+}
+
+void eddy_pool_close_idle(client_pool *pool)
+{
+    while (!list_is_empty(&pool->idle))
+        discard(OWNER_OF(pool->idle.next, connection, link));
+}
+
+void eddy_pool_set_tls(client_pool *pool, struct eddy_tls_context *context)
+{
+    eddy_http_hold_context(&pool->tls, context);
+    pool->tls_changes++;
+    eddy_pool_close_idle(pool);
+}
+
+void eddy_pool_end_tick(client_pool *pool)
+{
+    pool->tick++;
 }

@@ -1,5 +1,8 @@
-/* The request: checking it, sending it, and sending it again. */
-#include "state.h"
+#include "request.h"
+
+#include "secure.h"
+
+#include <eddy/error.h>
 
 #include <inttypes.h>
 
@@ -10,7 +13,90 @@ enum {
 
 #define USER_AGENT_LINE "User-Agent: eddy\r\n"
 
-static int set_method(eddy_http_call *call, const char *method)
+/* These say what is wanted or sent, and nothing of who asks. */
+static const char harmless_headers[] =
+    "accept,accept-charset,accept-encoding,accept-language,cache-control,connection,"
+    "content-digest,content-disposition,content-encoding,content-language,content-md5,"
+    "content-range,content-type,digest,expect,if-match,if-modified-since,if-none-match,if-range,"
+    "if-unmodified-since,pragma,priority,range,te,upgrade,user-agent";
+
+static const char body_headers[] =
+    "content-digest,content-disposition,content-encoding,content-language,content-location,"
+    "content-md5,content-range,content-type,digest,expect,last-modified";
+
+/* Header lines, which have been checked already. */
+
+static size_t line_size(const eddy_http_buffer *lines, size_t at)
+{
+    const char *line = lines->data + at;
+    return (size_t)((const char *)memchr(line, '\n', lines->size - at) - line) + 1;
+}
+
+static bool is_named(const char *line, const char *name)
+{
+    return eddy_http_equals(line, eddy_http_span(line, EDDY_HTTP_TOKEN_CHAR), name);
+}
+
+static size_t count_lines(const eddy_http_buffer *lines, const char *name)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < lines->size; at += line_size(lines, at))
+        count += is_named(lines->data + at, name);
+    return count;
+}
+
+static void remove_lines(client_request *request,
+                         bool (*must_go)(const client_request *request, const char *name))
+{
+    eddy_http_buffer *lines = &request->headers.lines;
+    size_t kept = 0;
+    for (size_t at = 0, size; at < lines->size; at += size) {
+        size = line_size(lines, at);
+        char *line = lines->data + at, *colon = line + eddy_http_span(line, EDDY_HTTP_TOKEN_CHAR);
+        *colon = '\0';
+        bool goes = must_go(request, line);
+        *colon = ':';
+        if (!goes) {
+            memmove(lines->data + kept, line, size);
+            kept += size;
+        }
+    }
+    lines->size = kept;
+}
+
+static char *put_base64(char *out, const unsigned char *data, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < size; at += 3) {
+        uint32_t group = 0;
+        for (size_t i = at; i < at + 3; i++)
+            group = group << 8 | (i < size ? data[i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            *out++ = (char)(at + i <= size ? digits[group >> (18 - 6 * i) & 63] : '=');
+    }
+    return out;
+}
+
+/* RFC 7617. */
+static int add_basic_line(eddy_http_buffer *lines, eddy_http_view credentials)
+{
+    size_t most = sizeof "Authorization: Basic \r\n" + (credentials.size / 3 + 1) * 4;
+    char *start = eddy_http_buffer_room(lines, most + credentials.size + 1);
+    if (!start)
+        return -ENOMEM;
+    char *plain = start + most;
+    size_t size = eddy_http_percent_decode(plain, credentials.data, credentials.size, false);
+    if (!memchr(credentials.data, ':', credentials.size))
+        plain[size++] = ':';
+    char *out = eddy_http_put_text(start, "Authorization: Basic ");
+    out = eddy_http_put_text(put_base64(out, (unsigned char *)plain, size), "\r\n");
+    lines->size += (size_t)(out - start);
+    return 0;
+}
+
+/* Setting and sending. */
+
+static int set_method(client_request *request, const char *method)
 {
     static const char *const standard[] = {"GET",   "POST",    "PUT",   "DELETE", "HEAD",
                                            "PATCH", "OPTIONS", "TRACE", "CONNECT"};
@@ -19,26 +105,26 @@ static int set_method(eddy_http_call *call, const char *method)
     size_t size = strlen(method);
     for (size_t i = 0; i < sizeof standard / sizeof *standard; i++)
         if (eddy_http_equals(method, size, standard[i]))
-            return eddy_http_buffer_add(&call->method, standard[i], size);
-    return eddy_http_buffer_add(&call->method, method, size);
+            return eddy_http_buffer_add(&request->method, standard[i], size);
+    return eddy_http_buffer_add(&request->method, method, size);
 }
 
-static int set_headers(eddy_http_call *call, const char *const *list, eddy_http_view credentials)
+static int set_headers(client_request *request, const char *const *list, eddy_http_view credentials)
 {
-    eddy_http_buffer *lines = &call->headers.lines;
-    int error = eddy_http_outgoing_add_list(&call->headers, list);
+    eddy_http_buffer *lines = &request->headers.lines;
+    int error = eddy_http_outgoing_add_list(&request->headers, list);
     if (error)
         return error;
-    if (eddy_http_lines_count(lines, "host") > 1)
+    if (count_lines(lines, "host") > 1)
         return eddy_fail(EINVAL, "a request can't have two Host headers");
-    if (credentials.data && !eddy_http_lines_count(lines, "authorization"))
-        return eddy_http_lines_add_basic(lines, credentials);
+    if (credentials.data && !count_lines(lines, "authorization"))
+        return add_basic_line(lines, credentials);
     return 0;
 }
 
-static int set_body(eddy_http_call *call, const eddy_http_call_options *options)
+static int set_body(client_request *request, const eddy_http_call_options *options)
 {
-    const eddy_http_outgoing *headers = &call->headers;
+    const eddy_http_outgoing *headers = &request->headers;
     size_t size = options->body_size;
     if (size && !options->body)
         return eddy_fail(EINVAL, "the body is NULL, but body_size is %zu", size);
@@ -47,161 +133,162 @@ static int set_body(eddy_http_call *call, const eddy_http_call_options *options)
         return eddy_fail(EINVAL, "Content-Length is %" PRIu64 ", but the body has %zu bytes",
                          headers->length, size);
 
-    call->is_body_open = options->streams_body;
     if (headers->has_length)
-        call->framing = (eddy_http_writer){EDDY_HTTP_BY_LENGTH, headers->length};
+        request->framing = (eddy_http_writer){EDDY_HTTP_BY_LENGTH, headers->length};
     else if (options->streams_body || headers->wants_chunks)
-        call->framing.framing = EDDY_HTTP_BY_CHUNKS;
-    else if (size || call_method_is(call, "POST") || call_method_is(call, "PUT") ||
-             call_method_is(call, "PATCH"))
-        call->framing = (eddy_http_writer){EDDY_HTTP_BY_LENGTH, size};
-    return size ? eddy_http_buffer_add(&call->request_body, options->body, size) : 0;
+        request->framing.framing = EDDY_HTTP_BY_CHUNKS;
+    else if (size || request_method_is(request, "POST") || request_method_is(request, "PUT") ||
+             request_method_is(request, "PATCH"))
+        request->framing = (eddy_http_writer){EDDY_HTTP_BY_LENGTH, size};
+    return size ? eddy_http_buffer_add(&request->body, options->body, size) : 0;
 }
 
-int eddy_http_call_prepare(eddy_http_call *call, const char *url,
-                           const eddy_http_call_options *options)
+int eddy_client_request_set(client_request *request, const char *url,
+                            const eddy_http_call_options *options)
 {
     eddy_http_view credentials;
-    int error = eddy_http_url_parse(&call->url, url, &credentials);
+    int error = eddy_http_url_parse(&request->url, url, &credentials);
+    if (!error && request->url.is_secure)
+        error = eddy_http_require_tls();
+    if (!error && options->shared_headers)
+        error = eddy_http_buffer_add(&request->shared_headers, options->shared_headers,
+                                     strlen(options->shared_headers));
+    request->allows_insecure_redirects = options->allows_insecure_redirects;
     if (!error)
-        error = set_method(call, options->method ? options->method : "GET");
+        error = set_method(request, options->method ? options->method : "GET");
     if (!error)
-        error = set_headers(call, options->headers, credentials);
-    return error ? error : set_body(call, options);
+        error = set_headers(request, options->headers, credentials);
+    return error ? error : set_body(request, options);
 }
 
-static int write_head(const eddy_http_call *call, eddy_stream *stream)
+int eddy_client_request_write_head(const client_request *request, eddy_stream *stream)
 {
-    const eddy_http_buffer *lines = &call->headers.lines;
-    eddy_http_view authority = eddy_http_url_authority(&call->url);
-    eddy_http_view target = eddy_http_url_target(&call->url);
-    if (call_method_is(call, "CONNECT")) {
-        target.data = eddy_http_origin_endpoint(call->origin);
-        target.size = strlen(target.data);
-    }
-    size_t fixed = sizeof "  HTTP/1.1\r\nHost: \r\nConnection: close\r\n\r\n" USER_AGENT_LINE;
+    const eddy_http_buffer *lines = &request->headers.lines;
+    eddy_http_view authority = eddy_http_url_authority(&request->url);
+    bool is_tunnel = request_method_is(request, "CONNECT");
+    eddy_http_view target = is_tunnel ? authority : eddy_http_url_target(&request->url);
+    size_t fixed = sizeof " :443 HTTP/1.1\r\nHost: \r\nConnection: close\r\n\r\n" USER_AGENT_LINE;
     char *start =
-        eddy_stream_reserve(stream, fixed + call->method.size + target.size + authority.size +
+        eddy_stream_reserve(stream, fixed + request->method.size + target.size + authority.size +
                                         lines->size + EDDY_HTTP_FRAMING_SIZE);
     if (!start)
         return -errno;
 
-    char *out = eddy_http_put(start, call->method.data, call->method.size);
+    char *out = eddy_http_put(start, request->method.data, request->method.size);
     out = eddy_http_put(eddy_http_put_text(out, " "), target.data, target.size);
+    if (is_tunnel)
+        out = eddy_http_put_text(out, eddy_http_url_implied_port(&request->url));
     out = eddy_http_put_text(out, " HTTP/1.1\r\n");
-    if (!eddy_http_lines_count(lines, "host")) {
+    if (!count_lines(lines, "host")) {
         out = eddy_http_put(eddy_http_put_text(out, "Host: "), authority.data, authority.size);
         out = eddy_http_put_text(out, "\r\n");
     }
-    if (!eddy_http_lines_count(lines, "user-agent"))
+    if (!count_lines(lines, "user-agent"))
         out = eddy_http_put_text(out, USER_AGENT_LINE);
-    out = eddy_http_put_framing(eddy_http_put(out, lines->data, lines->size), call->framing);
-    if (call->headers.wants_close)
+    out = eddy_http_put_framing(eddy_http_put(out, lines->data, lines->size), request->framing);
+    if (request->headers.wants_close)
         out = eddy_http_put_text(out, "Connection: close\r\n");
     return eddy_stream_commit(stream, (size_t)(eddy_http_put_text(out, "\r\n") - start));
 }
 
-int eddy_http_call_send(eddy_http_call *call)
+void eddy_client_request_keep(client_request *request, const void *data, size_t size)
 {
-    int result = eddy_http_pool_attach(call);
-    if (result < 0)
-        return result;
-    eddy_stream *stream = call->connection->stream;
-    call->writer = call->framing;
-    call->has_input = false;
-    call->interim_responses = 0;
-    eddy_http_call_expect(call);
-
-    result = write_head(call, stream);
-    if (result >= 0 && call->request_body.size)
-        result = eddy_http_writer_write(&call->writer, stream, call->request_body.data,
-                                        call->request_body.size);
-    if (result >= 0 && !call->is_body_open)
-        result = eddy_http_writer_end(&call->writer, stream, NULL);
-    if (call->wants_drain)
-        eddy_stream_await_drain(stream);
-    /* A stream that has failed already says why in its own time. */
-    return result < 0 && result != -EPIPE ? result : 0;
-}
-
-void eddy_http_call_resend(eddy_http_call *call, bool may_reuse)
-{
-    call->needs_new_connection = !may_reuse;
-    int error = eddy_http_origin_enter(call, true);
-    if (error)
-        eddy_http_call_fail(call, error, "%s", eddy_last_error());
-}
-
-static int check_body_is_open(const eddy_http_call *call)
-{
-    if (!call)
-        return eddy_fail(EINVAL, "can't write a request's body: the call is NULL");
-    return call->is_body_open ? 0 : eddy_fail(EPIPE, "the request takes no more of a body");
-}
-
-static void keep_piece(eddy_http_call *call, const void *data, size_t size)
-{
-    eddy_http_buffer *kept = &call->request_body;
-    if (call->is_body_lost || !size)
+    eddy_http_buffer *kept = &request->body;
+    if (request->is_body_lost || !size)
         return;
-    call->is_body_lost = size > KEPT_BODY || kept->size > KEPT_BODY - size ||
-                         eddy_http_buffer_add(kept, data, size) < 0;
-    if (call->is_body_lost)
+    request->is_body_lost = size > KEPT_BODY || kept->size > KEPT_BODY - size ||
+                            eddy_http_buffer_add(kept, data, size) < 0;
+    if (request->is_body_lost)
         eddy_http_buffer_clear(kept);
 }
 
-/* Until there is a connection the call holds the body, within the limits that a stream has. */
-static int hold_piece(eddy_http_call *call, const void *data, size_t size)
+/* Sending again. */
+
+bool eddy_client_request_is_repeatable(const client_request *request)
 {
-    eddy_http_buffer *held = &call->request_body;
-    if (!size)
+    return !request->is_body_lost &&
+           (request_method_is(request, "GET") || request_method_is(request, "HEAD") ||
+            request_method_is(request, "PUT") || request_method_is(request, "DELETE") ||
+            request_method_is(request, "OPTIONS") || request_method_is(request, "TRACE"));
+}
+
+static bool drops_body(const client_request *request, int status)
+{
+    return status == 303 || (status < 303 && request_method_is(request, "POST"));
+}
+
+bool eddy_client_request_can_follow(const client_request *request, int status)
+{
+    bool is_redirect = (status >= 301 && status <= 303) || status == 307 || status == 308;
+    return is_redirect && (!request->is_body_lost || drops_body(request, status));
+}
+
+static bool describes_body(const client_request *request, const char *name)
+{
+    (void)request;
+    return eddy_http_list_has(body_headers, name);
+}
+
+static bool is_for_origin(const client_request *request, const char *name)
+{
+    const eddy_http_buffer *shared = &request->shared_headers;
+    return !eddy_http_list_has(harmless_headers, name) &&
+           !(shared->size && eddy_http_list_has(shared->data, name));
+}
+
+static int turn_into_retrieval(client_request *request)
+{
+    remove_lines(request, describes_body);
+    eddy_http_buffer_clear(&request->body);
+    request->framing = (eddy_http_writer){0};
+    request->is_body_lost = false;
+    if (request_method_is(request, "HEAD"))
         return 0;
-    if (held->size > EDDY_STREAM_HIGH_WATER &&
-        (held->size > EDDY_STREAM_CAP || size > EDDY_STREAM_CAP - held->size))
-        return eddy_fail(ENOBUFS, "too much of the body is queued: wait for drain");
-    return eddy_http_buffer_add(held, data, size) ? -ENOMEM : EDDY_STREAM_FULL;
+    request->method.size = 0;
+    return eddy_http_buffer_add(&request->method, "GET", 3);
 }
 
-/* On a dead connection the writer waits too: a retry brings `drain`, and else `done` comes. */
-static int judge_write(eddy_http_call *call, int result)
+static int check_scheme(const client_request *request, const eddy_http_url *url)
 {
-    if (result == -EPIPE || result == EDDY_STREAM_FULL) {
-        call->wants_drain = true;
-        return EDDY_STREAM_FULL;
-    }
-    if (result < 0)
-        eddy_http_call_fail(call, result, "%s", eddy_last_error());
-    return result;
+    if (url->is_secure)
+        return eddy_http_require_tls();
+    if (request->url.is_secure && !request->allows_insecure_redirects)
+        return eddy_fail(EPERM, "it leads from https:// to http://, which needs "
+                                "allows_insecure_redirects");
+    return 0;
 }
 
-int eddy_http_call_write(eddy_http_call *call, const void *data, size_t size)
+int eddy_client_request_follow(client_request *request, int status, const char *location)
 {
-    int error = check_body_is_open(call);
-    if (error)
+    eddy_http_url url = {0};
+    int error = eddy_http_url_resolve(&url, &request->url, location);
+    if (error || (error = check_scheme(request, &url))) {
+        eddy_http_buffer_free(&url.text);
         return error;
-    if (size && !data)
-        return judge_write(call, eddy_fail(EINVAL, "a piece of the body is NULL"));
-    if (!call->connection)
-        return judge_write(call, hold_piece(call, data, size));
-    keep_piece(call, data, size);
-    return judge_write(call,
-                       eddy_http_writer_write(&call->writer, call->connection->stream, data, size));
+    }
+    if (!eddy_http_views_match(eddy_http_url_origin(&url), eddy_http_url_origin(&request->url)))
+        remove_lines(request, is_for_origin);
+    eddy_http_buffer_free(&request->url.text);
+    request->url = url;
+    return drops_body(request, status) ? turn_into_retrieval(request) : 0;
 }
 
-int eddy_http_call_end(eddy_http_call *call)
+void eddy_client_request_clear(client_request *request)
 {
-    int result = check_body_is_open(call);
-    if (result)
-        return result;
-    call->is_body_open = false;
-    if (!call->connection)
-        return 0;
-    eddy_stream *stream = call->connection->stream;
-    result = judge_write(call, eddy_http_writer_end(&call->writer, stream, NULL));
-    /* The server's time starts now, also when the end of the body adds no bytes. */
-    if (result >= 0 && call->connection->is_connected)
-        eddy_stream_set_timeout(stream, call->client->options.silence_timeout);
-    if (call->is_answered)
-        eddy_stream_await_drain(stream);
-    return result < 0 ? result : 0;
+    eddy_http_buffer_clear(&request->url.text);
+    eddy_http_buffer_clear(&request->method);
+    eddy_http_outgoing_clear(&request->headers);
+    eddy_http_buffer_clear(&request->body);
+    eddy_http_buffer_clear(&request->shared_headers);
+    request->framing = (eddy_http_writer){0};
+    request->is_body_lost = false;
+}
+
+void eddy_client_request_free(client_request *request)
+{
+    eddy_http_buffer_free(&request->url.text);
+    eddy_http_buffer_free(&request->method);
+    eddy_http_buffer_free(&request->headers.lines);
+    eddy_http_buffer_free(&request->body);
+    eddy_http_buffer_free(&request->shared_headers);
 }

@@ -14,6 +14,7 @@ typedef struct url_parts {
     view scheme, credentials, authority, path, query;
     /* What comes before a relative `path`. */
     view folder;
+    bool is_secure;
 } url_parts;
 
 static bool is_letter(char c)
@@ -99,8 +100,9 @@ static int split(const char *string, bool is_typed, url_parts *parts)
     cut(&text, '#');
     parts->query = cut(&text, '?');
     view scheme = parts->scheme = take_scheme(&text, is_typed);
-    if (scheme.data && !eddy_http_equals(scheme.data, scheme.size, "http"))
-        return eddy_fail(ENOTSUP, "%.*s:// is not supported, only http://",
+    parts->is_secure = eddy_http_equals(scheme.data, scheme.size, "https");
+    if (scheme.data && !parts->is_secure && !eddy_http_equals(scheme.data, scheme.size, "http"))
+        return eddy_fail(ENOTSUP, "%.*s:// is not supported, only http:// and https://",
                          scheme.size < 32 ? (int)scheme.size : 32, scheme.data);
     bool has_slashes = starts_with(text, "//");
     text = after(text, has_slashes ? 2 : 0);
@@ -152,13 +154,12 @@ static int split_port(view *host, uint64_t *port)
     return 0;
 }
 
+/* Only what a request line can't hold is encoded, because a URL may be signed. */
 static char *put_encoded(char *out, view text)
 {
     for (size_t i = 0; i < text.size; i++) {
         char c = text.data[i];
-        bool is_escape = eddy_http_escape_value(text.data + i, text.data + text.size) >= 0;
-        if (eddy_http_char_is(c, EDDY_HTTP_HOST_CHAR) || c == '/' || is_escape ||
-            strchr(":@?[]", c)) {
+        if (c != ' ' && (unsigned char)c < 0x80) {
             *out++ = c;
             continue;
         }
@@ -192,19 +193,20 @@ static char *remove_dot_segments(char *path, const char *end)
 static int compose(eddy_http_url *url, const url_parts *parts)
 {
     view host = parts->authority;
-    uint64_t port = 80;
+    uint64_t usual_port = parts->is_secure ? 443 : 80, port = usual_port;
     if (split_port(&host, &port))
         return -EINVAL;
     url->text.size = 0;
-    char *start = eddy_http_buffer_room(&url->text, sizeof "http://:65535/?" + host.size +
+    char *start = eddy_http_buffer_room(&url->text, sizeof "https://:65535/?" + host.size +
                                                         parts->folder.size +
                                                         3 * (parts->path.size + parts->query.size));
     if (!start)
         return -ENOMEM;
-    char *out = eddy_http_put_text(start, "http://");
+    char *out = eddy_http_put_text(start, parts->is_secure ? "https://" : "http://");
     for (size_t i = 0; i < host.size; i++)
         *out++ = eddy_http_lower(host.data[i]);
-    url->has_port = port != 80;
+    url->is_secure = parts->is_secure;
+    url->has_port = port != usual_port;
     if (url->has_port)
         out = eddy_http_put_number(eddy_http_put_text(out, ":"), port, 10);
 
@@ -234,6 +236,8 @@ int eddy_http_url_resolve(eddy_http_url *url, const eddy_http_url *base, const c
     int error = split(reference, false, &parts);
     if (error)
         return error;
+    if (!parts.scheme.data)
+        parts.is_secure = base->is_secure;
     if (!parts.scheme.data && !parts.authority.data) {
         view base_path = eddy_http_url_target(base);
         view base_query = cut(&base_path, '?');

@@ -1,4 +1,4 @@
-/* http:// URLs: reading them as people type them, and resolving references by RFC 3986. */
+/* HTTP's URLs: reading them as people type them, and resolving references by RFC 3986. */
 #ifndef EDDY_HTTP_CLIENT_URL_H
 #define EDDY_HTTP_CLIENT_URL_H
 
@@ -9,7 +9,6 @@
 enum {
     EDDY_HTTP_LONGEST_URL = 65536,
     EDDY_HTTP_LONGEST_HOST = 254,
-    EDDY_HTTP_AUTHORITY_AT = sizeof "http://" - 1,
 };
 
 /* Bytes of someone else's text. `data` is NULL for a part that is absent, not just empty. */
@@ -20,10 +19,10 @@ typedef struct eddy_http_view {
 
 /* Zeroed, it is ready to be parsed into. */
 typedef struct eddy_http_url {
-    /* "http://host[:port]/path[?query]": lower-case host, no port 80, only printable ASCII. */
+    /* "http[s]://host[:port]/path[?query]": lower-case host, no usual port, printable ASCII. */
     eddy_http_buffer text;
     size_t path_at;
-    bool has_port;
+    bool is_secure, has_port;
 } eddy_http_url;
 
 /*
@@ -35,11 +34,23 @@ int eddy_http_url_parse(eddy_http_url *url, const char *text, eddy_http_view *cr
 /* As above, relative to `base`, which isn't `url`. Credentials in the reference are ignored. */
 int eddy_http_url_resolve(eddy_http_url *url, const eddy_http_url *base, const char *reference);
 
-/* The host and the port, which for one scheme are the origin. */
+/* The scheme, the host and the port. */
+static inline eddy_http_view eddy_http_url_origin(const eddy_http_url *url)
+{
+    return (eddy_http_view){url->text.data, url->path_at};
+}
+
+/* The host and the port. */
 static inline eddy_http_view eddy_http_url_authority(const eddy_http_url *url)
 {
-    return (eddy_http_view){url->text.data + EDDY_HTTP_AUTHORITY_AT,
-                            url->path_at - EDDY_HTTP_AUTHORITY_AT};
+    size_t at = strlen("http://") + url->is_secure;
+    return (eddy_http_view){url->text.data + at, url->path_at - at};
+}
+
+/* What makes the authority name its port. */
+static inline const char *eddy_http_url_implied_port(const eddy_http_url *url)
+{
+    return url->has_port ? "" : url->is_secure ? ":443" : ":80";
 }
 
 /* The path and the query. */

@@ -129,8 +129,8 @@ bool eddy_http_understand_head(eddy_http_reader *reader)
     mentions found = scan_fields(&reader->headers, head);
     if (!choose_framing(reader, &found))
         return false;
-    head->keep_alive = !found.close && (head->minor_version || found.keep_alive) &&
-                       head->framing != EDDY_HTTP_BY_CLOSE;
+    head->says_close = found.close || !(head->minor_version || found.keep_alive);
+    head->keep_alive = !head->says_close && head->framing != EDDY_HTTP_BY_CLOSE;
 
     reader->remaining = head->framing == EDDY_HTTP_BY_CLOSE ? UINT64_MAX : head->length;
     reader->stage = head->framing == EDDY_HTTP_NO_BODY     ? EDDY_HTTP_AT_END

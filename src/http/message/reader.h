@@ -76,6 +76,8 @@ typedef struct eddy_http_head {
     bool has_other_codings;
     /* The sender and the framing, which odd chunks can still spoil, allow another message. */
     bool keep_alive;
+    /* The sender itself says that it will close. */
+    bool says_close;
     /* Connection lists "upgrade". */
     bool offers_upgrade;
 } eddy_http_head;

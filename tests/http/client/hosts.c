@@ -18,12 +18,12 @@ static void check_reached(struct scene *scene, const char *host)
 
 THREADED_TEST(hosts, one_called_unix_is_not_a_socket_file)
 {
-    check_reached(set_scene(loop, NULL), "unix");
+    check_reached(set_plain_scene(loop, NULL), "unix");
 }
 
 THREADED_TEST(hosts, an_unknown_name_is_an_error)
 {
-    struct scene *scene = set_scene(loop, NULL);
+    struct scene *scene = set_plain_scene(loop, NULL);
     CHECK(eddy_http_fetch(scene->client, "mock.invalid", NULL, record_done, &scene->outcome));
     CHECK_EQ(await_done(scene), -ENOENT);
     CHECK_CONTAINS(scene->outcome.message, "GET http://mock.invalid/: ");
@@ -38,7 +38,7 @@ TEST(hosts, ipv6_loopback_is_reached)
         skip_test("there is no IPv6 loopback");
     CHECK_OK(listen(listener, 1));
     CHECK_OK(getsockname(listener, (struct sockaddr *)&address, &size));
-    struct scene *scene = set_scene(loop, NULL);
+    struct scene *scene = set_plain_scene(loop, NULL);
     scene->listener = listener;
     scene->port = ntohs(address.sin6_port);
     check_reached(scene, "[::1]");
@@ -47,7 +47,7 @@ TEST(hosts, ipv6_loopback_is_reached)
 TEST(hosts, connecting_times_out)
 {
     CHECK_OK(eddy_use_virtual_clock(loop));
-    struct scene *scene = set_scene(loop, CLIENT(.connect_timeout = EDDY_SEC(7)));
+    struct scene *scene = set_plain_scene(loop, CLIENT(.connect_timeout = EDDY_SEC(7)));
     /* A listener with a full backlog ignores newcomers. */
     CHECK_OK(listen(scene->listener, 1));
     for (int i = 0; i < 8; i++)

@@ -7,11 +7,11 @@ TEST(lifetime, a_refused_connection_names_the_url)
 {
     if (is_on_libkqueue(loop))
         skip_test("libkqueue consumes a socket's error");
-    struct scene *scene = set_scene(loop, NULL);
+    struct scene *scene = set_plain_scene(loop, NULL);
     scene->port = refusing_port();
     start_call(scene, "/x", NULL, NULL);
     CHECK_EQ(await_done(scene), -ECONNREFUSED);
-    CHECK_CONTAINS(scene->outcome.message, loopback_url(scene->port, "/x: "));
+    CHECK_CONTAINS(scene->outcome.message, scene_url(scene, "/x: "));
 }
 
 static void pass(eddy_loop *loop, int seconds)
@@ -29,7 +29,7 @@ TEST(lifetime, a_silent_server_times_out)
     int peer = accept_request(scene);
     pass(loop, 59);
     write_text(peer, "HTTP/1.1 200 OK\r\n\r\n");
-    CHECK_OK(eddy_run(loop));
+    run_out(loop);
     CHECK_EQ(scene->outcome.error, -ETIMEDOUT);
     CHECK_EQ(eddy_now(loop), EDDY_SEC(119));
 }
@@ -47,7 +47,7 @@ TEST(lifetime, waiting_for_the_program_is_not_silence)
     pass(loop, 25);
     CHECK_EQ(scene->outcome.dones, 0);
     eddy_http_call_resume(call);
-    CHECK_OK(eddy_run(loop));
+    run_out(loop);
     CHECK_EQ(scene->outcome.error, -ETIMEDOUT);
     CHECK_EQ(eddy_now(loop), EDDY_SEC(60));
 }
@@ -61,7 +61,7 @@ TEST(lifetime, the_calls_timeout_spans_redirects)
     pass(loop, 3);
     write_text(peer, "HTTP/1.1 302 R\r\nLocation: /b\r\nContent-Length: 0\r\n\r\n");
     read_head(loop, peer);
-    CHECK_OK(eddy_run(loop));
+    run_out(loop);
     CHECK_EQ(scene->outcome.error, -ETIMEDOUT);
     CHECK_EQ(eddy_now(loop), EDDY_SEC(5));
     await_hangup(loop, peer);
@@ -103,7 +103,7 @@ TEST(lifetime, a_call_cancelled_at_once_sends_nothing)
     int peer = fill_pool(scene);
     eddy_http_call_cancel(start_call(scene, "/", CALL(.method = "POST"), NULL));
     CHECK_EQ(scene->outcome.dones, 0);
-    CHECK_OK(eddy_run(loop));
+    run_out(loop);
     CHECK_EQ(scene->outcome.error, -ECANCELED);
     CHECK_STR(read_text(peer), "");
 }
@@ -121,7 +121,7 @@ static void try_again(eddy_http_call *call, int error, const char *message, void
 static struct scene *busy_scene(eddy_loop *loop)
 {
     struct scene *scene = set_scene(loop, NULL);
-    CHECK(eddy_http_fetch(scene->client, loopback_url(scene->port, "/"), NULL, try_again, scene));
+    CHECK(eddy_http_fetch(scene->client, scene_url(scene, "/"), NULL, try_again, scene));
     accept_request(scene);
     return scene;
 }
@@ -132,7 +132,7 @@ TEST(lifetime, closing_the_client_cancels_calls_and_empties_the_pool)
     int idle = fill_pool(scene);
     eddy_http_client_close(scene->client);
     CHECK_TRACE("");
-    CHECK_OK(eddy_run(loop));
+    run_out(loop);
     CHECK_TRACE("the client was closed");
     await_hangup(loop, idle);
 }
@@ -153,8 +153,8 @@ TEST(lifetime, a_handler_can_close_the_client)
 {
     struct scene *scene = set_scene(loop, NULL);
     eddy_http_call_handlers handlers = {.size = sizeof handlers, .response = close_client_at_head};
-    CHECK(eddy_http_call_start(scene->client, loopback_url(scene->port, "/"), NULL, &handlers,
-                               scene->client));
+    CHECK(
+        eddy_http_call_start(scene->client, scene_url(scene, "/"), NULL, &handlers, scene->client));
     int peer = accept_request(scene);
     write_text(peer, OK_RESPONSE);
     await_hangup(loop, peer);
@@ -164,7 +164,7 @@ TEST(lifetime, a_call_is_in_the_dump)
 {
     struct scene *scene = set_scene(loop, NULL);
     start_call(scene, "/x", NULL, NULL);
-    CHECK_CONTAINS(dump_of(loop), "HTTP call 1, GET http://127.0.0.1:");
+    CHECK_CONTAINS(dump_of(loop), "HTTP call 1, GET http");
     accept_request(scene);
     CHECK_CONTAINS(dump_of(loop), "/x, waiting for the response: record_done\n");
 }

@@ -2,8 +2,11 @@ test_programs += {
   'name': 'http-client',
   'sources': files(
     '../../net/mock_resolver.c',
+    'front.c',
     'hosts.c',
+    has_tls ? 'https.c' : 'https_missing.c',
     'lifetime.c',
+    'misuse.c',
     'nginx.c',
     'odd.c',
     'peer.c',
@@ -14,9 +17,13 @@ test_programs += {
     'responses.c',
     'uploads.c',
     'urls.c',
+    'verdicts.c',
   ),
-  'c_args': '-DHAVE_EXAMPLES=@0@'.format(is_variable('http_get').to_int()),
-  'dependencies': [eddy_http_dep, services_dep],
+  'c_args': [
+    '-DHAVE_EXAMPLES=@0@'.format(is_variable('http_get').to_int()),
+    '-DHAVE_TLS=@0@'.format(has_tls.to_int()),
+  ],
+  'dependencies': [eddy_http_dep, services_dep, has_tls ? certificates_dep : []],
   'depends': get_variable('http_get', []),
 }
 

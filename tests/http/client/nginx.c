@@ -24,7 +24,7 @@ static const struct outcome *fetch(struct scene *scene, const char *path,
 TEST(nginx, answers_on_kept_connections)
 {
     struct service nginx = start_nginx(directives);
-    struct scene *scene = set_scene(loop, NULL);
+    struct scene *scene = set_plain_scene(loop, NULL);
     scene->port = nginx.port;
     for (int i = 0; i < 5; i++)
         trace("%s", fetch(scene, "/count", NULL)->body);
@@ -74,7 +74,7 @@ static void compare(eddy_http_call *call, const char *data, size_t size, void *a
 TEST(nginx, takes_and_gives_large_bodies)
 {
     struct service nginx = start_nginx(directives);
-    struct scene *scene = set_scene(loop, NULL);
+    struct scene *scene = set_plain_scene(loop, NULL);
     scene->port = nginx.port;
     fill_content();
     upload(start_call(scene, "/files/a",
@@ -131,9 +131,6 @@ TEST(http_get, reports_errors_on_standard_error)
 {
     if (is_on_libkqueue(loop))
         skip_test("libkqueue consumes a socket's error");
-    char secure[64];
-    snprintf(secure, sizeof secure, "https://127.0.0.1:%d/", refusing_port());
-    check_failure(secure, "not supported");
     check_failure(loopback_url(refusing_port(), "/"), "refused");
     struct service nginx = start_nginx(directives);
     check_failure(loopback_url(nginx.port, "/missing"), "404 Not Found");

@@ -5,10 +5,9 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#define STATUS  "HTTP/1.1 200 OK\r\n"
-#define HELLO   "Content-Length: 5\r\n\r\nhello"
-#define CHUNKS  "\r\n\r\n5\r\nhello\r\n0\r\n\r\n"
-#define CHUNKED STATUS "Transfer-Encoding: chunked\r\n\r\n"
+#define STATUS "HTTP/1.1 200 OK\r\n"
+#define HELLO  "Content-Length: 5\r\n\r\nhello"
+#define CHUNKS "\r\n\r\n5\r\nhello\r\n0\r\n\r\n"
 
 static const struct odd_response {
     const char *text;
@@ -71,14 +70,14 @@ enum {
     ODD_COUNT = sizeof odd_responses / sizeof *odd_responses
 };
 
-static void check_read(struct scene *scene, const struct odd_response *odd, size_t step)
+static void check_read(struct scene *scene, const struct odd_response *odd, size_t stride)
 {
     start_call(scene, "/", NULL, NULL);
     int peer = accept_request(scene);
-    for (size_t at = 0, size = strlen(odd->text); at < size; at += step) {
-        size_t piece = step < size - at ? step : size - at;
+    for (size_t at = 0, size = strlen(odd->text); at < size; at += stride) {
+        size_t piece = stride < size - at ? stride : size - at;
         CHECK_EQ(write(peer, odd->text + at, piece), piece);
-        tick_now(scene->loop);
+        step(scene->loop);
     }
     if (odd->kind == ENDED)
         CHECK_OK(shutdown(peer, SHUT_WR));

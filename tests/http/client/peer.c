@@ -44,10 +44,28 @@ void record_done(eddy_http_call *call, int error, const char *message, void *arg
 struct scene *set_scene(eddy_loop *loop, const eddy_http_client_options *options)
 {
     static struct scene scene;
-    scene = (struct scene){.loop = loop, .client = eddy_http_client_new(loop, options)};
-    CHECK(scene.client);
-    scene.listener = listen_on_loopback(&scene.port);
+    scene = (struct scene){.loop = loop, .client = new_client(loop, options)};
+    scene.listener = listen_as_peer(loop, &scene.port);
     return &scene;
+}
+
+struct scene *set_plain_scene(eddy_loop *loop, const eddy_http_client_options *options)
+{
+    if (has_front())
+        skip_test("it needs a direct connection");
+    return set_scene(loop, options);
+}
+
+const char *peer_url(int port, const char *path)
+{
+    char url[1024];
+    snprintf(url, sizeof url, "%s://127.0.0.1:%d%s", peer_scheme(), port, path);
+    return label(url);
+}
+
+const char *scene_url(const struct scene *scene, const char *path)
+{
+    return peer_url(scene->port, path);
 }
 
 eddy_http_call *start_call(struct scene *scene, const char *path,
@@ -56,7 +74,7 @@ eddy_http_call *start_call(struct scene *scene, const char *path,
 {
     scene->outcome = (struct outcome){0};
     eddy_http_call *call = eddy_http_call_start(
-        scene->client, loopback_url(scene->port, path), options,
+        scene->client, scene_url(scene, path), options,
         handlers ? handlers : HANDLERS(.drain = record_drain), &scene->outcome);
     CHECK(call);
     return call;
@@ -70,7 +88,7 @@ bool is_readable(int fd)
 static void await_input(eddy_loop *loop, int fd)
 {
     while (!is_readable(fd))
-        tick_now(loop);
+        step(loop);
 }
 
 int accept_peer(eddy_loop *loop, int listener)
@@ -117,17 +135,24 @@ void await_hangup(eddy_loop *loop, int peer)
     CHECK_OK(close(peer));
 }
 
+void reset_peer(int peer)
+{
+    struct linger reset = {.l_onoff = 1};
+    CHECK_OK(setsockopt(peer, SOL_SOCKET, SO_LINGER, &reset, sizeof reset));
+    CHECK_OK(close(peer));
+}
+
 int await_done(struct scene *scene)
 {
     while (!scene->outcome.dones)
-        tick_now(scene->loop);
+        step(scene->loop);
     return scene->outcome.error;
 }
 
 void settle(eddy_loop *loop)
 {
     for (int i = 0; i < 4; i++)
-        tick_now(loop);
+        step(loop);
 }
 
 int fill_pool(struct scene *scene)

@@ -2,6 +2,7 @@
 #ifndef TESTS_HTTP_CLIENT_PEER_H
 #define TESTS_HTTP_CLIENT_PEER_H
 
+#include "front.h"
 #include "services/service.h"
 #include "support/test.h"
 
@@ -15,6 +16,12 @@
         .size = sizeof(eddy_http_call_handlers), .done = record_done, __VA_ARGS__})
 
 #define OK_RESPONSE "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
+#define CHUNKED     "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+
+/** As RUN_UNTIL(), with the front, without waiting, and so without moving a virtual clock. */
+#define RUN_UNTIL_NOW(loop, condition)                                                             \
+    while (!(condition))                                                                           \
+    step(loop)
 
 struct outcome {
     int dones, drains, error, status;
@@ -37,6 +44,13 @@ struct scene {
 /** There is one scene for each test, which outlives its loop. */
 struct scene *set_scene(eddy_loop *loop, const eddy_http_client_options *options);
 
+/** The same, for a test that can't have a front, and is skipped if one is asked for. */
+struct scene *set_plain_scene(eddy_loop *loop, const eddy_http_client_options *options);
+
+/** For a port from listen_as_peer(), and for the scene's. */
+const char *peer_url(int port, const char *path);
+const char *scene_url(const struct scene *scene, const char *path);
+
 /** Calls the scene's listener. NULL `handlers` collect the body and count drains. */
 eddy_http_call *start_call(struct scene *scene, const char *path,
                            const eddy_http_call_options *options,
@@ -55,6 +69,9 @@ int accept_request(struct scene *scene);
 
 /** Waits for the client to close its side, and closes this one. */
 void await_hangup(eddy_loop *loop, int peer);
+
+/** Closes this side with a reset. */
+void reset_peer(int peer);
 
 /** Waits for `done`, and returns its error. */
 int await_done(struct scene *scene);

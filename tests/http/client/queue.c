@@ -1,6 +1,7 @@
 /* The limits on connections, and the calls that wait for one. */
 #include "peer.h"
 
+#include <stdio.h>
 #include <sys/resource.h>
 
 static void answer(eddy_http_request *request, eddy_http_response *response, void *arg)
@@ -31,8 +32,7 @@ TEST(queue, thousands_of_calls_need_few_descriptors)
 
 static eddy_http_call *fetch(struct scene *scene, int port, const char *path)
 {
-    eddy_http_call *call =
-        eddy_http_fetch(scene->client, loopback_url(port, path), NULL, NULL, NULL);
+    eddy_http_call *call = eddy_http_fetch(scene->client, peer_url(port, path), NULL, NULL, NULL);
     CHECK(call);
     return call;
 }
@@ -57,14 +57,14 @@ TEST(queue, keeps_its_order_and_skips_cancelled_calls)
     answer_next(loop, peer, "GET /1b ");
     answer_next(loop, peer, "GET /2 ");
     answer_next(loop, peer, "GET /4 ");
-    CHECK_OK(eddy_run(loop));
+    run_out(loop);
     CHECK(!is_readable(scene->listener));
 }
 
 TEST(queue, a_busy_host_holds_no_other_back)
 {
     struct scene *scene = set_scene(loop, CLIENT(.max_host_connections = 1));
-    int port = 0, listener = listen_on_loopback(&port);
+    int port = 0, listener = listen_as_peer(loop, &port);
     fetch(scene, scene->port, "/1");
     fetch(scene, scene->port, "/2");
     fetch(scene, port, "/other");
@@ -74,7 +74,7 @@ TEST(queue, a_busy_host_holds_no_other_back)
 TEST(queue, hosts_take_turns_under_the_limit_for_all)
 {
     struct scene *scene = set_scene(loop, CLIENT(.max_connections = 1));
-    int port = 0, listener = listen_on_loopback(&port);
+    int port = 0, listener = listen_as_peer(loop, &port);
     for (int i = 0; i < 3; i++)
         fetch(scene, scene->port, "/");
     fetch(scene, port, "/other");
@@ -97,7 +97,7 @@ TEST(queue, a_waiting_call_can_be_written_and_paused)
     eddy_http_call_pause(call);
     int peer = accept_request(scene);
     write_text(peer, OK_RESPONSE);
-    RUN_UNTIL(loop, scene->outcome.drains);
+    RUN_UNTIL_NOW(loop, scene->outcome.drains);
     CHECK_OK(eddy_http_call_end(call));
     read_through(loop, peer, "\r\n\r\n2\r\nab\r\n0\r\n\r\n");
     write_text(peer, OK_RESPONSE);
@@ -134,6 +134,27 @@ TEST(queue, only_the_calls_own_timeout_counts)
     CHECK_EQ(eddy_now(loop), EDDY_SEC(500));
 }
 
+TEST_ONCE(queue, gives_back_the_memory_of_a_burst_of_origins)
+{
+    eddy_loop *loop = eddy_loop_new(NULL);
+    struct scene *scene =
+        set_plain_scene(loop, CLIENT(.max_connections = 1, .silence_timeout = EDDY_FOREVER));
+    fetch(scene, scene->port, "/");
+    accept_request(scene);
+    size_t before = live_bytes();
+    static eddy_http_call *calls[20000];
+    for (int i = 0; i < 20000; i++) {
+        char url[32];
+        snprintf(url, sizeof url, "host%d.invalid", i);
+        CHECK(calls[i] = eddy_http_fetch(scene->client, url, NULL, NULL, NULL));
+    }
+    for (int i = 0; i < 20000; i++)
+        eddy_http_call_cancel(calls[i]);
+    while (live_bytes() > before + 16384)
+        CHECK_GE(eddy_tick(loop, EDDY_MS(50)), 0);
+    CHECK_OK(eddy_loop_free(loop));
+}
+
 TEST(queue, closing_the_client_connects_no_waiting_call)
 {
     struct scene *scene = set_scene(loop, CLIENT(.max_connections = 1));
@@ -141,7 +162,7 @@ TEST(queue, closing_the_client_connects_no_waiting_call)
     accept_request(scene);
     start_call(scene, "/", NULL, NULL);
     eddy_http_client_close(scene->client);
-    CHECK_OK(eddy_run(loop));
+    run_out(loop);
     CHECK_EQ(scene->outcome.error, -ECANCELED);
     CHECK(!is_readable(scene->listener));
 }

@@ -42,7 +42,7 @@ TEST(redirects, references_resolve_as_in_rfc_3986)
         check_starts(read_head(loop, peer), line);
         write_text(peer, OK_RESPONSE);
         CHECK_OK(await_done(scene));
-        CHECK_STR(scene->outcome.url, loopback_url(scene->port, cases[i][1]));
+        CHECK_STR(scene->outcome.url, scene_url(scene, cases[i][1]));
         CHECK_STR(scene->outcome.body, "ok");
     }
 }
@@ -87,16 +87,17 @@ TEST(redirects, head_stays_head)
 TEST(redirects, to_another_origin_drop_credentials_for_good)
 {
     struct scene *scene = set_scene(loop, NULL);
-    int other_port = 0, other_listener = listen_on_loopback(&other_port);
+    int other_port = 0, other_listener = listen_as_peer(loop, &other_port);
     char url[128];
-    snprintf(url, sizeof url, "http://a:b@127.0.0.1:%d/", scene->port);
+    snprintf(url, sizeof url, "%s://a:b@127.0.0.1:%d/", peer_scheme(), scene->port);
     CHECK(eddy_http_fetch(
         scene->client, url,
-        CALL(.headers = EDDY_HTTP_HEADERS("COOKIE", "secret", "X", "y", "Host", "secret",
+        CALL(.headers = EDDY_HTTP_HEADERS("COOKIE", "secret", "Accept", "y", "X-Api-Key", "secret",
+                                          "Referer", "secret", "Host", "secret",
                                           "Proxy-Authorization", "secret")),
         NULL, NULL));
     int peer = accept_request(scene);
-    redirect(peer, 307, loopback_url(scene->port, "/same"));
+    redirect(peer, 307, scene_url(scene, "/same"));
     const char *text = read_head(loop, peer);
     CHECK_CONTAINS(text, "COOKIE: secret");
     CHECK_CONTAINS(text, "Authorization: Basic");
@@ -107,12 +108,25 @@ TEST(redirects, to_another_origin_drop_credentials_for_good)
     for (int hop = 0; hop < 2; hop++) {
         text = read_head(loop, hop ? peer : other);
         CHECK_CONTAINS(text, "Host: 127.0.0.1:");
-        CHECK_CONTAINS(text, "X: y");
+        CHECK_CONTAINS(text, "Accept: y");
         CHECK_LACKS(text, "secret");
         CHECK_LACKS(text, "Authorization");
         if (hop == 0)
-            redirect(other, 307, loopback_url(scene->port, "/back"));
+            redirect(other, 307, scene_url(scene, "/back"));
     }
+}
+
+TEST(redirects, to_another_origin_take_the_headers_that_are_shared)
+{
+    struct scene *scene = set_scene(loop, NULL);
+    int other_port = 0, other_listener = listen_as_peer(loop, &other_port);
+    start_call(scene, "/",
+               CALL(.headers = EDDY_HTTP_HEADERS("X-Trace", "1", "X", "secret", "Cookie", "2"),
+                    .shared_headers = "x-trace, Cookie"),
+               NULL);
+    redirect(accept_request(scene), 302, peer_url(other_port, "/"));
+    CHECK_CONTAINS(read_head(loop, accept_peer(loop, other_listener)),
+                   "eddy\r\nX-Trace: 1\r\nCookie: 2\r\n\r\n");
 }
 
 TEST(redirects, stop_at_the_limit)
@@ -131,16 +145,14 @@ TEST(redirects, stop_at_the_limit)
 TEST(redirects, that_cannot_be_followed_are_errors)
 {
     struct scene *scene = set_scene(loop, NULL);
-    char secure[64];
-    snprintf(secure, sizeof secure, "https://127.0.0.1:%d/", scene->port);
-    const char *locations[] = {secure, "g:h", "http://", "http://127.0.0.1:x/"};
+    const char *locations[] = {"ftp://127.0.0.1/", "g:h", "http://", "//127.0.0.1:x/"};
     int peer = fill_pool(scene);
     for (int i = 0; i < 4; i++) {
         start_call(scene, "/", NULL, NULL);
         read_head(loop, peer);
         redirect(peer, 302, locations[i]);
         CHECK_EQ(await_done(scene), i < 2 ? -ENOTSUP : -EPROTO);
-        CHECK_CONTAINS(scene->outcome.message, i ? "redirect" : "https:// is not supported");
+        CHECK_CONTAINS(scene->outcome.message, i ? "redirect" : "ftp:// is not supported");
     }
 }
 

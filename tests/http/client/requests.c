@@ -55,7 +55,7 @@ TEST(requests, credentials_become_basic_authorization)
     struct scene *scene = set_scene(loop, NULL);
     for (size_t i = 0; i < 3; i++) {
         char url[128];
-        snprintf(url, sizeof url, "http://%s@127.0.0.1:%d/", cases[i][0], scene->port);
+        snprintf(url, sizeof url, "%s://%s@127.0.0.1:%d/", peer_scheme(), cases[i][0], scene->port);
         CHECK(eddy_http_fetch(scene->client, url, NULL, NULL, NULL));
         CHECK_CONTAINS(read_head(loop, accept_peer(loop, scene->listener)), cases[i][1]);
     }
@@ -78,11 +78,10 @@ TEST(requests, that_would_break_the_message_are_refused)
     };
     struct scene *scene = set_scene(loop, NULL);
     for (size_t i = 0; i < sizeof cases / sizeof(void *); i++) {
-        CHECK(
-            !eddy_http_fetch(scene->client, loopback_url(scene->port, "/"), cases[i], NULL, NULL));
+        CHECK(!eddy_http_fetch(scene->client, scene_url(scene, "/"), cases[i], NULL, NULL));
         CHECK_EQ(errno, EINVAL);
     }
-    CHECK(!tick_now(loop));
+    CHECK(!step(loop));
     CHECK(!is_readable(scene->listener));
 }
 
@@ -137,13 +136,13 @@ TEST(requests, wait_for_a_slow_server)
         CHECK_LE(live_bytes(), memory_at_rest + 2000000);
         while (scene->outcome.drains < round) {
             received += drain_fd(peer);
-            tick_now(loop);
+            step(loop);
         }
     }
     CHECK_OK(eddy_http_call_end(call));
     while (received < written / sizeof piece * (sizeof piece + 9) + 5) {
         received += drain_fd(peer);
-        tick_now(loop);
+        step(loop);
     }
     write_text(peer, OK_RESPONSE);
     CHECK_OK(await_done(scene));

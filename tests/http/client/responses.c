@@ -3,8 +3,6 @@
 
 #include <sys/socket.h>
 
-#define CHUNKED "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
-
 static const struct sample {
     const char *method, *text;
     int status;
@@ -30,19 +28,19 @@ static const struct sample {
 
 static const size_t sample_count = sizeof samples / sizeof *samples;
 
-/* Sends `first` bytes and then `step` at a time. Returns the connection for the next call. */
+/* Sends `first` bytes and then `stride` at a time. Returns the connection for the next call. */
 static int serve(struct scene *scene, int peer, const struct sample *sample, size_t first,
-                 size_t step)
+                 size_t stride)
 {
     start_call(scene, "/", CALL(.method = sample->method),
                first % 2 ? HANDLERS(.data = record_data) : NULL);
     read_head(scene->loop, peer);
     size_t size = strlen(sample->text);
-    for (size_t at = 0, piece = first; at < size; at += piece, piece = step) {
+    for (size_t at = 0, piece = first; at < size; at += piece, piece = stride) {
         CHECK_EQ(scene->outcome.dones, 0);
         piece = piece < size - at ? piece : size - at;
         CHECK_EQ(write(peer, sample->text + at, piece), piece);
-        tick_now(scene->loop);
+        step(scene->loop);
     }
     if (sample->closes)
         CHECK_OK(close(peer));
@@ -93,10 +91,8 @@ TEST(responses, a_reset_is_not_the_end_of_a_body)
     start_call(scene, "/", NULL, HANDLERS(.data = record_data));
     int peer = accept_request(scene);
     write_text(peer, "HTTP/1.1 200 OK\r\n\r\npart");
-    RUN_UNTIL(loop, scene->outcome.size);
-    struct linger reset = {.l_onoff = 1};
-    CHECK_OK(setsockopt(peer, SOL_SOCKET, SO_LINGER, &reset, sizeof reset));
-    CHECK_OK(close(peer));
+    RUN_UNTIL_NOW(loop, scene->outcome.size);
+    reset_peer(peer);
     CHECK_EQ(await_done(scene), -ECONNRESET);
 }
 
@@ -140,7 +136,7 @@ TEST(responses, that_never_end_are_refused_in_bounded_memory)
         {CHUNKED, "1\r\na\r\n"},
         {CHUNKED "0\r\nA: ", "a"},
     };
-    struct scene *scene = set_scene(loop, CLIENT(.max_body = 10000));
+    struct scene *scene = set_plain_scene(loop, CLIENT(.max_body = 10000));
     start_call(scene, "/", NULL, NULL);
     write_text(accept_request(scene), "HTTP/1.0 204 \r\n\r\n");
     CHECK_OK(await_done(scene));
@@ -153,7 +149,7 @@ TEST(responses, that_never_end_are_refused_in_bounded_memory)
         start_call(scene, "/", NULL, NULL);
         int peer = accept_request(scene);
         write_text(peer, floods[i][0]);
-        for (size_t sent = 0; !scene->outcome.dones; tick_now(loop)) {
+        for (size_t sent = 0; !scene->outcome.dones; step(loop)) {
             ssize_t more = send(peer, filler + sent % size, size - sent % size, MSG_NOSIGNAL);
             sent += more > 0 ? (size_t)more : 0;
             CHECK_LE(sent, 16 << 20);
@@ -200,7 +196,7 @@ TEST(responses, show_their_headers_and_trailers)
     write_text(accept_request(scene),
                "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 201 Made It\r\nTransfer-Encoding: chunked\r\n"
                "Set-Cookie: a\r\nSet-Cookie: b\r\n c\r\n\r\n0\r\nSum: 9\r\n\r\n");
-    CHECK_OK(eddy_run(loop));
+    run_out(loop);
     CHECK_TRACE("201 Made It a Set-Cookie=a Set-Cookie=b   c 9");
 }
 

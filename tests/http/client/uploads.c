@@ -8,30 +8,31 @@ enum {
     LARGE = 16 << 20
 };
 
-static void start_upload(struct scene *scene)
+static eddy_http_call *start_upload(struct scene *scene)
 {
     char *body = calloc(1, LARGE);
-    start_call(scene, "/", CALL(.method = "POST", .body = body, .body_size = LARGE), NULL);
+    eddy_http_call *call =
+        start_call(scene, "/", CALL(.method = "POST", .body = body, .body_size = LARGE), NULL);
     free(body);
+    return call;
 }
 
 TEST(uploads, an_early_answer_survives_a_reset)
 {
     static const char *const answers[] = {"HTTP/1.1 413 Too Large\r\nContent-Length: 2\r\n\r\nok",
                                           OK_RESPONSE};
+    CHECK_OK(eddy_use_virtual_clock(loop));
     struct scene *scene = set_scene(loop, NULL);
     for (int round = 0; round < 4; round++) {
         start_upload(scene);
         int peer = accept_peer(loop, scene->listener);
         while (!is_readable(peer))
-            tick_now(loop);
+            step(loop);
         /* With room for more, the client meets the reset by sending, before it reads. */
         if (round / 2)
             CHECK_GE(read(peer, (char[65536]){0}, 65536), 1);
         write_text(peer, answers[round % 2]);
-        CHECK_OK(
-            setsockopt(peer, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger)));
-        CHECK_OK(close(peer));
+        reset_peer(peer);
         CHECK_OK(await_done(scene));
         CHECK_STR(scene->outcome.body, "ok");
     }
@@ -43,9 +44,7 @@ TEST(uploads, an_early_answer_survives_a_write_after_the_reset)
     eddy_http_call *call = start_call(scene, "/", CALL(.streams_body = true), NULL);
     int peer = accept_request(scene);
     write_text(peer, "HTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n");
-    CHECK_OK(
-        setsockopt(peer, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger)));
-    CHECK_OK(close(peer));
+    reset_peer(peer);
     CHECK_GE(eddy_http_call_write(call, "more", 4), 0);
     CHECK_OK(await_done(scene));
     CHECK_EQ(scene->outcome.status, 401);
@@ -56,9 +55,9 @@ TEST(uploads, go_on_after_an_early_success)
     struct scene *scene = set_scene(loop, NULL);
     start_upload(scene);
     int peer = accept_peer(loop, scene->listener);
-    write_text(peer, OK_RESPONSE);
+    write_text(peer, OK_RESPONSE "\r\n");
     static char bytes[65536];
-    for (size_t size = 0; size < LARGE; tick_now(loop)) {
+    for (size_t size = 0; size < LARGE; step(loop)) {
         ssize_t got = read(peer, bytes, sizeof bytes);
         CHECK(got > 0 || (got < 0 && errno == EAGAIN));
         size += got > 0 ? (size_t)got : 0;
@@ -72,7 +71,7 @@ TEST(uploads, can_be_written_after_an_early_success)
     eddy_http_call *call = start_call(scene, "/", CALL(.streams_body = true), NULL);
     int peer = accept_request(scene);
     write_text(peer, OK_RESPONSE);
-    RUN_UNTIL(loop, eddy_http_call_status(call));
+    RUN_UNTIL_NOW(loop, eddy_http_call_status(call));
     settle(loop);
     CHECK_OK(eddy_http_call_write(call, "a", 1));
     CHECK_OK(eddy_http_call_end(call));
@@ -80,6 +79,39 @@ TEST(uploads, can_be_written_after_an_early_success)
     read_through(loop, peer, "1\r\na\r\n0\r\n\r\n");
     start_call(scene, "/again", NULL, NULL);
     CHECK_CONTAINS(read_head(loop, peer), "GET /again ");
+}
+
+TEST(uploads, that_are_cut_after_an_early_success_fail)
+{
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    struct scene *scene = set_scene(loop, NULL);
+    for (int is_silent = 0; is_silent < 2; is_silent++) {
+        eddy_http_call *call = start_upload(scene);
+        int peer = accept_peer(loop, scene->listener);
+        write_text(peer, OK_RESPONSE);
+        RUN_UNTIL_NOW(loop, eddy_http_call_status(call));
+        settle(loop);
+        CHECK_OK(eddy_advance_clock(loop, EDDY_SEC(1)));
+        if (is_silent)
+            run_out(loop);
+        else
+            reset_peer(peer);
+        CHECK_EQ(await_done(scene), is_silent ? -ETIMEDOUT : -ECONNRESET);
+        CHECK_EQ(scene->outcome.status, 200);
+    }
+}
+
+TEST(uploads, that_are_given_up_end_with_a_reset)
+{
+    struct scene *scene = set_scene(loop, NULL);
+    eddy_http_call *call = start_call(scene, "/", CALL(.streams_body = true), NULL);
+    int peer = accept_request(scene);
+    CHECK_OK(eddy_http_call_write(call, "a", 1));
+    read_through(loop, peer, "a\r\n");
+    eddy_http_call_cancel(call);
+    RUN_UNTIL_NOW(loop, is_readable(peer));
+    CHECK_EQ(read(peer, (char[8]){0}, 8), -1);
+    CHECK_EQ(errno, ECONNRESET);
 }
 
 static void write_more(eddy_loop *loop, eddy_timer timer, void *call)
@@ -108,7 +140,7 @@ TEST(uploads, a_server_that_stops_reading_times_out)
     accept_request(scene);
     for (size_t size = 0; size < LARGE; size += sizeof piece)
         CHECK_GE(eddy_http_call_write(call, piece, sizeof piece), 0);
-    CHECK_OK(eddy_run(loop));
+    run_out(loop);
     CHECK_EQ(scene->outcome.error, -ETIMEDOUT);
 }
 

@@ -20,24 +20,25 @@ TEST(urls, are_normalised)
         {" \tHTTP://127.0.0.1:PORT/Path\r\n", "/Path"},
         {"//127.0.0.1:00PORT?q=1#part", "/?q=1"},
         {"http://127.0.0.1:PORT#a?b", "/"},
-        {"127.0.0.1:PORT/a b/\xc3\xa9?x=\"<y>\" z", "/a%20b/%C3%A9?x=%22%3Cy%3E%22%20z"},
-        {"127.0.0.1:PORT/%41/100%/%4", "/%41/100%25/%254"},
+        {"127.0.0.1:PORT/a b/\xc3\xa9?x=\"<y>\" z", "/a%20b/%C3%A9?x=\"<y>\"%20z"},
+        {"127.0.0.1:PORT/%41/100%/%4", "/%41/100%/%4"},
+        {"127.0.0.1:PORT/^`\\?a=1|2&b={c}&d=5%", "/^`\\?a=1|2&b={c}&d=5%"},
         {"127.0.0.1:PORT/a/./b/../../../c//d/..?x=/../", "/c//?x=/../"},
         {"127.0.0.1:PORT/a@b:c?url=http://d/", "/a@b:c?url=http://d/"},
         {"user:p@ss@127.0.0.1:PORT/?", "/?"},
     };
-    struct scene *scene = set_scene(loop, NULL);
+    struct scene *scene = set_plain_scene(loop, NULL);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         eddy_http_call *call =
             eddy_http_fetch(scene->client, with_port(cases[i][0], scene->port), NULL, NULL, NULL);
         CHECK(call);
-        CHECK_STR(eddy_http_call_url(call), loopback_url(scene->port, cases[i][1]));
+        CHECK_STR(eddy_http_call_url(call), scene_url(scene, cases[i][1]));
     }
 }
 
 TEST(urls, may_hold_an_ipv6_address)
 {
-    struct scene *scene = set_scene(loop, NULL);
+    struct scene *scene = set_plain_scene(loop, NULL);
     eddy_http_call *call = eddy_http_fetch(
         scene->client, with_port("[::FFFF:127.0.0.1]:PORT", scene->port), NULL, NULL, NULL);
     CHECK(call);
@@ -46,7 +47,7 @@ TEST(urls, may_hold_an_ipv6_address)
 
 THREADED_TEST(urls, may_name_the_host_in_any_case)
 {
-    struct scene *scene = set_scene(loop, NULL);
+    struct scene *scene = set_plain_scene(loop, NULL);
     CHECK(eddy_http_fetch(scene->client, with_port("LocalHost:PORT/x", scene->port), NULL,
                           record_done, &scene->outcome));
     int peer = accept_peer(loop, scene->listener);
@@ -60,8 +61,7 @@ TEST(urls, that_are_bad_are_refused_with_the_cause)
         int error;
         const char *cause;
     } cases[] = {
-        {"https://127.0.0.1:PORT/", ENOTSUP, "https:// is not supported"},
-        {" HTTPS:127.0.0.1:PORT", ENOTSUP, "not supported"},
+        {" HTTPS:127.0.0.1:PORT", EINVAL, "no host"},
         {"ftp://127.0.0.1:PORT/", ENOTSUP, "ftp:// is not supported"},
         {"", EINVAL, "no host"},
         {"/path", EINVAL, "no host"},
@@ -79,7 +79,7 @@ TEST(urls, that_are_bad_are_refused_with_the_cause)
         {"http://127.0.0.256:PORT/", EINVAL, "URL's host"},
         {"http://127.0.0.1:PORT/a\r\nX: y", EINVAL, "control character"},
     };
-    struct scene *scene = set_scene(loop, NULL);
+    struct scene *scene = set_plain_scene(loop, NULL);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         CHECK(!eddy_http_fetch(scene->client, with_port(cases[i].url, scene->port), NULL,
                                record_done, &scene->outcome));
@@ -94,9 +94,9 @@ TEST(urls, that_are_bad_are_refused_with_the_cause)
 TEST(urls, have_a_limit)
 {
     static char url[65538];
-    struct scene *scene = set_scene(loop, NULL);
+    struct scene *scene = set_plain_scene(loop, NULL);
     memset(url, '"', 65536);
-    const char *start = loopback_url(scene->port, "/");
+    const char *start = scene_url(scene, "/");
     memcpy(url, start, strcspn(start, ""));
     CHECK(eddy_http_fetch(scene->client, url, NULL, NULL, NULL));
     url[65536] = 'x';

@@ -1,0 +1,26 @@
+#include "secure.h"
+
+#include <eddy/tls.h>
+
+int eddy_http_require_tls(void)
+{
+    return 0;
+}
+
+eddy_stream *eddy_http_connect_securely(eddy_loop *loop, const char *address,
+                                        eddy_tls_context *context,
+                                        const eddy_connect_options *options)
+{
+    /* A context that the program shares with other code may offer HTTP/2. */
+    eddy_tls_connect_options secure = {
+        .size = sizeof secure, .alpn = "http/1.1", .connect = options};
+    return eddy_tls_connect(loop, address, context ? context : eddy_tls_default_context(), &secure,
+                            NULL, NULL);
+}
+
+void eddy_http_hold_context(eddy_tls_context **held, eddy_tls_context *context)
+{
+    eddy_tls_context_retain(context);
+    eddy_tls_context_release(*held);
+    *held = context;
+}
