@@ -8,6 +8,7 @@ endif
 #   sources       files(...)
 #   dependencies  optional, beyond libeddy and the harness
 #   depends       optional, targets that the tests run or read
+#   filters       optional, {value of EDDY_TEST_FILTERS: [backends]}: further runs, see scrambler.h
 #   c_args, include_directories, link_args, objects   optional, as for executable()
 test_programs = []
 # And its fuzz targets to this one, in the same way; see fuzz/meson.build.
@@ -62,5 +63,18 @@ foreach program : test_programs
       suite: [name, run],
       timeout: 300,
     )
+  endforeach
+  foreach filters, backends : program.get('filters', {})
+    foreach backend : backends
+      test(
+        '-'.join(name, 'filters', filters, backend),
+        binary,
+        args: ['--jobs=2'],
+        depends: program.get('depends', []),
+        env: {'EDDY_BACKEND': backend, 'EDDY_TEST_KIND': 'backend', 'EDDY_TEST_FILTERS': filters},
+        suite: [name, 'filters'],
+        timeout: 300,
+      )
+    endforeach
   endforeach
 endforeach

@@ -327,10 +327,9 @@ eddy_stream *eddy_connect(eddy_loop *loop, const char *address, const eddy_conne
     stream->arg = arg;
     if (handlers)
         eddy_stream_set_handlers(stream, handlers, arg);
-    if (connector->options.filter &&
-        !eddy_stream_push_filter(stream, connector->options.filter, connector->options.filter_arg))
-        return stream;
-    if (!start(connector))
+    if (connector->options.filter)
+        eddy_stream_push_filter(stream, connector->options.filter, connector->options.filter_arg);
+    if (!stream_is_closing(stream) && !stream_is_closing(connector->stream) && !start(connector))
         eddy_stream_break(connector->stream, -errno);
     return stream;
 }

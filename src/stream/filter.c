@@ -78,6 +78,15 @@ void eddy_filter_fail(eddy_filter *filter, int error)
 
 static void update_below(eddy_filter *filter)
 {
+    /* Input that nobody will take must not hold back the closing, or a failure, of the stream
+     * below. */
+    eddy_stream *below = filter->below;
+    if (below->input <= INPUT_ENDING &&
+        (filter->has_input_ended || filter->above->input == INPUT_OVER)) {
+        below->input = below->input == INPUT_OPEN && below->ops == &filter_transport ? INPUT_STOPPED
+                                                                                     : INPUT_OVER;
+        eddy_stream_make_due(below);
+    }
     bool is_needed = filter->is_wanted || filter->above->phase == PHASE_OPENING;
     if (is_needed && !filter->is_paused && !filter->is_full && !filter->has_input_ended &&
         is_working(filter))
@@ -150,6 +159,7 @@ void eddy_filter_deliver_end(eddy_filter *filter)
     }
     filter->has_input_ended = true;
     eddy_stream_input_ended(filter->above);
+    update_below(filter);
 }
 
 int eddy_filter_pause_input(eddy_filter *filter, size_t unused)
@@ -326,9 +336,11 @@ static void offer_room(eddy_filter *filter)
 
 static void on_drain(eddy_stream *below, void *arg)
 {
-    (void)below;
-    if (is_working(arg))
-        offer_room(arg);
+    eddy_filter *filter = arg;
+    if (below->error && is_working(filter))
+        eddy_stream_lost(filter->above, eddy_stream_recall_error(below), false);
+    else if (is_working(filter))
+        offer_room(filter);
 }
 
 /* The handshake. */
@@ -382,6 +394,7 @@ static void pass_closing_on(eddy_filter *filter)
         return;
     }
     eddy_stream_output_ended(above);
+    eddy_stream_advance(above);
     /* With no half-close, the stream below has closed without waiting for the input's end. */
     if (!filter->has_input_ended && !filter->has_met_end)
         eddy_stream_finish(above);
@@ -468,6 +481,10 @@ static uint64_t ask(const eddy_stream *stream, enum question question)
         return unsent(filter) + eddy_stream_in_flight(below);
     case ASK_STALLED_FOR:
         return (uint64_t)eddy_stream_stalled_for(below);
+    case ASK_CLOSE_LOSES:
+        /* The peer has ended the filter above this one, and is about to end this one too. */
+        return (stream->is_below && stream->input == INPUT_STOPPED) ||
+               below->ops->ask(below, question);
     default:
         return below->ops->ask(below, question);
     }

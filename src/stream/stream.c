@@ -550,7 +550,8 @@ void eddy_stream_output_ended(eddy_stream *stream)
 
 void eddy_stream_advance(eddy_stream *stream)
 {
-    if (stream->phase == PHASE_LINGERING && stream->input == INPUT_OVER && !stream->is_cut)
+    if (stream->phase == PHASE_LINGERING && stream->input == INPUT_OVER &&
+        !closing_loses_output(stream))
         begin_closing(stream);
     if (stream->phase != PHASE_OPEN || stream->output_state == OUTPUT_OPEN || stream->output)
         return;
@@ -563,11 +564,8 @@ void eddy_stream_advance(eddy_stream *stream)
     }
     if (stream->output_state == OUTPUT_FLUSHING)
         end_output(stream);
-    if (stream->phase != PHASE_OPEN || stream->output_state != OUTPUT_OVER)
-        return;
-    if (stream->input == INPUT_OVER)
-        begin_closing(stream);
-    else if (stream->input == INPUT_STOPPED)
+    if (stream->phase == PHASE_OPEN && stream->output_state == OUTPUT_OVER &&
+        stream->input > INPUT_ENDING)
         linger(stream);
 }
 

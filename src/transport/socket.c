@@ -93,7 +93,8 @@ static int end_output(eddy_stream *stream)
     if (is_shared(stream))
         return END_BY_CLOSING;
     /* The close that is about to follow says the same, unless a duplicate keeps the socket open. */
-    if (stream->input > INPUT_ENDING && !(descriptor->flags & (IS_ADOPTED | SOCKET_IS_CORKED)))
+    if (stream->input > INPUT_ENDING && !stream->is_below &&
+        !(descriptor->flags & (IS_ADOPTED | SOCKET_IS_CORKED)))
         return END_DONE;
     /* ENOTCONN follows a reset, which reading reports better. */
     if (shutdown(descriptor->fd, SHUT_WR) == 0 || errno == ENOTCONN)
@@ -110,7 +111,8 @@ static bool closing_loses(const eddy_stream *stream, bool resets)
     int fd = stream->transport.descriptor.fd;
     /* The end of the output counts as a byte. */
     size_t end = stream->output_state == OUTPUT_OVER;
-    if (!(stream->transport.descriptor.flags & SOCKET_IS_TCP) || is_shared(stream) ||
+    if ((!resets && stream->input == INPUT_OVER) ||
+        !(stream->transport.descriptor.flags & SOCKET_IS_TCP) || is_shared(stream) ||
         eddy_bytes_unacknowledged(fd) <= end)
         return false;
     unsigned state = eddy_descriptor_poll(fd);

@@ -57,7 +57,7 @@ THREADED_TEST(streams, each_system_call_may_fail)
 {
     for (enum link_kind kind = 0; kind < LINK_KINDS; kind++)
         for (unsigned fault = 0; fault < FAULTS; fault++)
-            CHECK_GE(spoil_each_call(loop, kind, fault), 2);
+            CHECK_GE(spoil_each_call(loop, kind, fault), kind == LINK_IN_MEMORY ? 0 : 2);
 }
 
 static bool has_failed;

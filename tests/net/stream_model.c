@@ -119,7 +119,19 @@ static const eddy_stream_handlers *handlers_for(const struct end *end)
     return &tables[end->ends_itself];
 }
 
-static void open_end(eddy_loop *loop, struct end *end, int fd)
+static void add_filter(struct end *end, enum filter_role role)
+{
+    static struct scrambling one_way = {.is_one_way = true};
+    int result = 0;
+    if (end->reads && end->writes)
+        result = push_test_filter(end->stream, role);
+    else if (is_filtered() && !eddy_stream_push_filter(end->stream, &scrambler, &one_way))
+        result = -errno;
+    if (result)
+        note_fault(end->link, result);
+}
+
+static void open_end(eddy_loop *loop, struct end *end, int fd, enum filter_role role)
 {
     spare_calls(true);
     if (!roll(4))
@@ -131,6 +143,21 @@ static void open_end(eddy_loop *loop, struct end *end, int fd)
     if (!end->stream) {
         note_fault(end->link, -errno);
         CHECK_OK(close(fd));
+    } else {
+        add_filter(end, role);
+    }
+}
+
+static void join_in_memory(eddy_loop *loop, struct end *ends)
+{
+    eddy_stream *streams[2];
+    int result = eddy_stream_pair(loop, streams);
+    if (result)
+        note_fault(ends->link, result);
+    for (int i = 0; !result && i < 2; i++) {
+        ends[i].stream = streams[i];
+        EXPECT(eddy_stream_set_handlers(streams[i], handlers_for(&ends[i]), &ends[i]) == 0);
+        add_filter(&ends[i], i ? AS_SERVER : AS_CLIENT);
     }
 }
 
@@ -147,8 +174,8 @@ static void join(eddy_loop *loop, struct end *near, struct end *far, enum link_k
     }
     if (kind == LINK_UNIX && roll(2))
         CHECK_OK(setsockopt(pair.near, SOL_SOCKET, SO_SNDBUF, &(int){16384}, sizeof(int)));
-    open_end(loop, near, pair.near);
-    open_end(loop, far, pair.far);
+    open_end(loop, near, pair.near, AS_CLIENT);
+    open_end(loop, far, pair.far, AS_SERVER);
 }
 
 static void join_through_relay(eddy_loop *loop, struct end *ends)
@@ -192,11 +219,14 @@ static void join_through_server(eddy_loop *loop, struct link *link, enum link_ki
     eddy_server *server = link->server = eddy_listen(loop, address, NULL);
     struct end *client = &link->ends[0];
     if (server && eddy_server_on_connection(server, on_connection, &link->ends[1]) == 0 &&
-        eddy_server_on_error(server, on_server_error, link) == 0) {
+        eddy_server_on_error(server, on_server_error, link) == 0 && add_test_filter(server) == 0) {
+        struct test_filter filter = test_filter(AS_CLIENT);
+        eddy_connect_options options = {
+            .size = sizeof options, .filter = filter.ops, .filter_arg = filter.arg};
         snprintf(address, sizeof address, "mock.test:%d", eddy_server_port(server));
         client->stream =
-            eddy_connect(loop, kind == LINK_TO_NAME ? address : eddy_server_address(server), NULL,
-                         handlers_for(client), client);
+            eddy_connect(loop, kind == LINK_TO_NAME ? address : eddy_server_address(server),
+                         &options, handlers_for(client), client);
     }
     if (!client->stream) {
         note_fault(link, -errno);
@@ -216,6 +246,8 @@ static void open_link(eddy_loop *loop, struct link *link, enum link_kind kind)
                                .ends_itself = !roll(4)};
     if (kind == LINK_RELAYED)
         join_through_relay(loop, ends);
+    else if (kind == LINK_IN_MEMORY)
+        join_in_memory(loop, ends);
     else if (kind >= LINK_TO_PORT)
         join_through_server(loop, link, kind);
     else
@@ -265,13 +297,16 @@ static void run_to_the_end(eddy_loop *loop)
     for (unsigned ticks = 0; any_end(let_read); ticks++) {
         eddy_ns start = real_now();
         take_tick(loop, PATIENCE);
-        bool hangs = real_now() - start >= PATIENCE;
-        if (hangs)
+        bool is_stuck = real_now() - start >= PATIENCE || ticks == SPINNING_TICKS;
+        if (is_stuck)
             eddy_dump(loop, stderr);
-        EXPECT(!hangs && ticks < SPINNING_TICKS);
+        EXPECT(!is_stuck);
     }
-    for (unsigned ticks = 0; take_tick(loop, 0); ticks++)
-        EXPECT(ticks < 10);
+    for (unsigned ticks = 0; take_tick(loop, 0); ticks++) {
+        if (ticks == 20)
+            eddy_dump(loop, stderr);
+        EXPECT(ticks < 20);
+    }
 }
 
 void run_stream_program(eddy_loop *loop, const struct stream_program *program)

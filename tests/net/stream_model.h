@@ -7,12 +7,15 @@
 
 #include "peer.h"
 
+#include "support/scrambler.h"
+
 #include <inttypes.h>
 
 enum link_kind {
     LINK_UNIX,
     LINK_TCP,
     LINK_PIPE,
+    LINK_IN_MEMORY,
     /** Two connections, whose inner ends are piped into each other. */
     LINK_RELAYED,
     LINK_TO_PORT,

@@ -28,6 +28,7 @@ harness = static_library(
     'process.c',
     'runner.c',
     'sanitizers.c',
+    'scrambler.c',
     'trace.c',
   ),
   has_seccomp ? files('sandbox.c') : [],
