@@ -1,0 +1,107 @@
+#include "policy.h"
+
+#include "failure.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    /* 112 bits: no RSA key under 2,048 bits, and no signature with SHA-1. */
+    LEAST_SECURITY_LEVEL = 2,
+    LIST_SIZE = 4096,
+};
+
+/* Names with colons between them. */
+struct name_list {
+    size_t size;
+    char text[LIST_SIZE];
+};
+
+static void add(struct name_list *list, const char *name, size_t size)
+{
+    if (list->size + size + 2 > LIST_SIZE)
+        return;
+    if (list->size)
+        list->text[list->size++] = ':';
+    memcpy(list->text + list->size, name, size);
+    list->size += size;
+}
+
+/* OpenSSL has one call for the ciphers of TLS 1.3, which start with "TLS_", and one for the rest.
+ */
+static int split(const char *text, struct name_list *names, struct name_list *tls13_names)
+{
+    static const char separators[] = ":, \t\r\n";
+    if (strlen(text) + 2 > LIST_SIZE)
+        return eddy_fail(EINVAL, "a list of ciphers or groups can have %d bytes", LIST_SIZE - 2);
+    for (size_t size; *(text += strspn(text, separators)); text += size) {
+        size = strcspn(text, separators);
+        add(strncasecmp(text, "TLS_", 4) == 0 ? tls13_names : names, text, size);
+    }
+    return 0;
+}
+
+/* A client also takes CBC, since some servers have nothing better. */
+static bool is_strong(const SSL_CIPHER *cipher, bool is_server)
+{
+    int exchange = SSL_CIPHER_get_kx_nid(cipher);
+    if (is_server)
+        return exchange == NID_kx_ecdhe && SSL_CIPHER_is_aead(cipher);
+    return (exchange == NID_kx_ecdhe || exchange == NID_kx_dhe) &&
+           SSL_CIPHER_get_bits(cipher, NULL) >= 128;
+}
+
+static int drop_weak_ciphers(SSL_CTX *ssl_ctx, bool is_server)
+{
+    struct name_list strong = {0};
+    STACK_OF(SSL_CIPHER) *ciphers = SSL_CTX_get_ciphers(ssl_ctx);
+    for (int i = 0; i < sk_SSL_CIPHER_num(ciphers); i++) {
+        const SSL_CIPHER *cipher = sk_SSL_CIPHER_value(ciphers, i);
+        if (is_strong(cipher, is_server))
+            add(&strong, SSL_CIPHER_get_name(cipher), strlen(SSL_CIPHER_get_name(cipher)));
+    }
+    bool is_set = strong.size ? SSL_CTX_set_cipher_list(ssl_ctx, strong.text)
+                              : SSL_CTX_set_min_proto_version(ssl_ctx, TLS1_3_VERSION);
+    return is_set ? 0 : eddy_tls_fail(EINVAL, "the system's ciphers can't be used");
+}
+
+static int set_ciphers(SSL_CTX *ssl_ctx, const char *text, bool is_server)
+{
+    struct name_list older = {0}, tls13 = {0};
+    int error = split(text ? text : "", &older, &tls13);
+    if (error)
+        return error;
+    for (size_t i = 0; i < tls13.size; i++)
+        tls13.text[i] = (char)toupper((unsigned char)tls13.text[i]);
+    if (tls13.size && !SSL_CTX_set_ciphersuites(ssl_ctx, tls13.text))
+        return eddy_tls_fail(EINVAL, "bad ciphers \"%s\"", tls13.text);
+    if (!older.size)
+        return drop_weak_ciphers(ssl_ctx, is_server);
+    if (!SSL_CTX_set_cipher_list(ssl_ctx, older.text))
+        return eddy_tls_fail(EINVAL, "bad ciphers \"%s\"", older.text);
+    return 0;
+}
+
+static int set_groups(SSL_CTX *ssl_ctx, const char *text)
+{
+    struct name_list groups = {0};
+    int error = split(text ? text : "", &groups, &groups);
+    if (!error && groups.size && !SSL_CTX_set1_groups_list(ssl_ctx, groups.text))
+        return eddy_tls_fail(EINVAL, "bad groups \"%s\"", groups.text);
+    return error;
+}
+
+int eddy_tls_set_policy(SSL_CTX *ssl_ctx, const eddy_tls_options *options, bool is_server)
+{
+    int least = options->requires_tls13 ? TLS1_3_VERSION : TLS1_2_VERSION;
+    if (SSL_CTX_get_min_proto_version(ssl_ctx) < least &&
+        !SSL_CTX_set_min_proto_version(ssl_ctx, least))
+        return eddy_tls_fail(EINVAL, "the least version of TLS can't be set");
+    if (SSL_CTX_get_security_level(ssl_ctx) < LEAST_SECURITY_LEVEL)
+        SSL_CTX_set_security_level(ssl_ctx, LEAST_SECURITY_LEVEL);
+    SSL_CTX_set_options(ssl_ctx, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION);
+    SSL_CTX_clear_options(ssl_ctx, SSL_OP_IGNORE_UNEXPECTED_EOF);
+    int error = set_ciphers(ssl_ctx, options->ciphers, is_server);
+    return error ? error : set_groups(ssl_ctx, options->groups);
+}

@@ -1,0 +1,91 @@
+#include "sessions.h"
+
+#include <eddy/memory.h>
+
+#include <string.h>
+#include <time.h>
+
+/* Searching a list of this length takes a hundredth of the time of a handshake. */
+enum {
+    MOST_SESSIONS = 256,
+    MOST_FOR_ONE_KEY = 64,
+};
+
+struct entry {
+    list_link link;
+    SSL_SESSION *session;
+    char key[];
+};
+
+static struct entry *entry_at(list_link *link)
+{
+    return OWNER_OF(link, struct entry, link);
+}
+
+static void drop(struct session_cache *cache, struct entry *entry)
+{
+    list_remove(&entry->link);
+    cache->count--;
+    SSL_SESSION_free(entry->session);
+    eddy_free(entry);
+}
+
+static bool is_single_use(const SSL_SESSION *session)
+{
+    return SSL_SESSION_get_protocol_version(session) >= TLS1_3_VERSION;
+}
+
+/* Leaves only the newest `count` of those with this key. */
+static void keep_newest(struct session_cache *cache, const char *key, size_t count)
+{
+    for (list_link *link = cache->entries.previous, *older; link != &cache->entries; link = older) {
+        older = link->previous;
+        if (key && strcmp(entry_at(link)->key, key) != 0)
+            continue;
+        if (count)
+            count--;
+        else
+            drop(cache, entry_at(link));
+    }
+}
+
+void eddy_tls_sessions_forget(struct session_cache *cache, const char *key)
+{
+    keep_newest(cache, key, 0);
+}
+
+void eddy_tls_sessions_add(struct session_cache *cache, const char *key, const SSL_SESSION *session)
+{
+    size_t size = strlen(key) + 1;
+    struct entry *entry = eddy_alloc(sizeof *entry + size);
+    /* OpenSSL spoils a connection's own session if that is freed without a shutdown. */
+    if (!entry || !(entry->session = SSL_SESSION_dup(session))) {
+        eddy_free(entry);
+        return;
+    }
+    memcpy(entry->key, key, size);
+    list_append(&cache->entries, &entry->link);
+    cache->count++;
+    keep_newest(cache, key, is_single_use(session) ? MOST_FOR_ONE_KEY : 1);
+    if (cache->count > MOST_SESSIONS)
+        drop(cache, entry_at(cache->entries.next));
+}
+
+SSL_SESSION *eddy_tls_sessions_take(struct session_cache *cache, const char *key)
+{
+    list_link *link = cache->entries.previous;
+    while (link != &cache->entries && strcmp(entry_at(link)->key, key) != 0)
+        link = link->previous;
+    if (link == &cache->entries)
+        return NULL;
+    SSL_SESSION *session = entry_at(link)->session;
+    if (time(NULL) - SSL_SESSION_get_time(session) > SSL_SESSION_get_timeout(session)) {
+        eddy_tls_sessions_forget(cache, key);
+        return NULL;
+    }
+    if (!is_single_use(session))
+        return SSL_SESSION_dup(session);
+    entry_at(link)->session = NULL;
+    drop(cache, entry_at(link));
+    return session;
+}

@@ -1,0 +1,26 @@
+/*
+ * The BIO between OpenSSL and a stream. OpenSSL's socket BIO would do its own I/O, and raise
+ * SIGPIPE. This one takes every write, so that none ever has to be tried again.
+ */
+#ifndef EDDY_TLS_WIRE_H
+#define EDDY_TLS_WIRE_H
+
+#include <eddy/stream.h>
+
+#include <openssl/ssl.h>
+
+struct wire {
+    /* What OpenSSL has yet to read. */
+    const char *input;
+    size_t input_size;
+    eddy_stream *below;
+    /* Of the last write below. */
+    int write_result;
+};
+
+BIO_METHOD *eddy_tls_wire_method_new(void);
+
+/* It is false without memory. */
+bool eddy_tls_wire_attach(struct wire *wire, SSL *ssl, const BIO_METHOD *method);
+
+#endif
