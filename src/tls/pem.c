@@ -82,11 +82,13 @@ static const char *copy_headers(struct pem *pem, const char *at, const char *end
 {
     for (bool has_any = false;; has_any = true) {
         at += strspn(at, " \t\r\n");
-        const char *line_end = at + strcspn(at, "\r\n");
-        if (line_end > end || (strncmp(at, "Proc-Type:", 10) && strncmp(at, "DEK-Info:", 9))) {
+        if (strncmp(at, "Proc-Type:", 10) != 0 && strncmp(at, "DEK-Info:", 9) != 0) {
             append(pem, "\n", has_any);
             return at;
         }
+        const char *line_end = at;
+        while (line_end < end && *line_end != '\r' && *line_end != '\n')
+            line_end++;
         append_line(pem, at, line_end);
         at = line_end;
     }

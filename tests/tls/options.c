@@ -1,0 +1,158 @@
+/* Choosing certificates, protocols and ciphers, and asking what was chosen. */
+#include "raw_peer.h"
+
+static const char *served_for(struct rig *rig, const char *name)
+{
+    CHECK_OK(try_connection(rig, CONNECT(.server_name = name)));
+    return subject_of_peer(rig->client);
+}
+
+TEST_ONCE(server_names, choose_the_certificate)
+{
+    eddy_tls_certificate all[] = {
+        FILES_OF(CERTIFICATE(.subject = "first", .names = "IP:127.0.0.1")),
+        FILES_OF(CERTIFICATE(.subject = "wild", .names = "DNS:*.example.test")),
+        FILES_OF(CERTIFICATE(.subject = "exact", .names = "DNS:x.test,DNS:WWW.example.test")),
+        FILES_OF(CERTIFICATE(.subject = "later", .names = "DNS:x.test")),
+        FILES_OF(CERTIFICATE(.subject = "common.test")),
+    };
+    struct rig *rig = new_rig(OPTIONS(.certificates = all, .certificate_count = 5),
+                              OPTIONS(.insecure_skips_verification = true));
+    CHECK_STR(served_for(rig, NULL), "CN=first");
+    CHECK_STR(served_for(rig, "unknown.test"), "CN=first");
+    CHECK_STR(served_for(rig, "mail.example.test"), "CN=wild");
+    CHECK_STR(served_for(rig, "www.example.test"), "CN=exact");
+    CHECK_STR(served_for(rig, "a.b.example.test"), "CN=first");
+    CHECK_STR(served_for(rig, "example.test"), "CN=first");
+    CHECK_STR(served_for(rig, "x.test"), "CN=exact");
+    CHECK_STR(served_for(rig, "common.test"), "CN=common.test");
+
+    const char *const odd_names[] = {"WWW.Example.Test.", "line\nbreak"};
+    for (size_t i = 0; i < 2; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "%s", odd_names[i]);
+        start_client(rig, CONNECT(.server_name = i ? "1.test" : "0.test"));
+        CHECK(SSL_set_tlsext_host_name(eddy_tls_ssl(rig->client), name));
+        RUN_UNTIL(rig->loop, rig->at_server.connects);
+        const char *seen = eddy_tls_server_name(rig->server);
+        trace("%s:%s", subject_of_peer(rig->client), seen ? seen : "none");
+    }
+    CHECK_TRACE("CN=exact:www.example.test CN=first:none");
+    free_rig(rig);
+}
+
+TEST_ONCE(server_names, may_have_two_kinds_of_key)
+{
+    eddy_tls_certificate both[] = {
+        FILES_OF(CERTIFICATE(.subject = "ecdsa", .names = LOOPBACK_NAMES)),
+        FILES_OF(CERTIFICATE(.subject = "rsa", .names = LOOPBACK_NAMES, .rsa_bits = 2048)),
+    };
+    struct rig *rig =
+        new_rig(OPTIONS(.certificates = both, .certificate_count = 2, .never_resumes = true), NULL);
+    CHECK(SSL_CTX_set1_sigalgs_list(eddy_tls_ssl_ctx(rig->client_context), "ECDSA+SHA256"));
+    CHECK_STR(served_for(rig, "localhost"), "CN=ecdsa");
+    CHECK(SSL_CTX_set1_sigalgs_list(eddy_tls_ssl_ctx(rig->client_context), "RSA-PSS+SHA256"));
+    CHECK_STR(served_for(rig, "localhost"), "CN=rsa");
+    CHECK_STR(served_for(rig, NULL), "CN=rsa");
+    free_rig(rig);
+}
+
+TEST_ONCE(certificates, are_replaced_while_running)
+{
+    struct rig *rig = new_rig(NULL, OPTIONS(.never_resumes = true));
+    CHECK_STR(served_for(rig, NULL), "CN=localhost");
+    eddy_tls_certificate next[] = {FILES_OF(CERTIFICATE(.subject = "new", .names = LOOPBACK_NAMES)),
+                                   SOURCE(.chain_file = "/no/such.pem")};
+    CHECK_EQ(eddy_tls_set_certificates(rig->server_context, next, 2), -ENOENT);
+    CHECK_EQ(eddy_tls_set_certificates(rig->server_context, next, 0), -EINVAL);
+    CHECK_STR(served_for(rig, NULL), "CN=localhost");
+
+    CHECK_OK(eddy_tls_set_certificates(rig->server_context, next, 1));
+    CHECK_OK(eddy_stream_printf(rig->client, "still open"));
+    RUN_UNTIL(rig->loop, rig->at_server.received == 10);
+    CHECK_STR(served_for(rig, NULL), "CN=new");
+    free_rig(rig);
+}
+
+static const char *protocol_for(struct rig *rig, const char *offer)
+{
+    CHECK_OK(try_connection(rig, CONNECT(.alpn = offer, .server_name = "localhost")));
+    const char *chosen = eddy_tls_alpn(rig->client);
+    if (!chosen) {
+        CHECK(!eddy_tls_alpn(rig->server));
+        return "none";
+    }
+    CHECK_STR(eddy_tls_alpn(rig->server), chosen);
+    return chosen;
+}
+
+TEST_ONCE(alpn, follows_the_servers_order)
+{
+    struct rig *rig = new_rig(OPTIONS(.alpn = " h2 , http/1.1,"), OPTIONS(.alpn = "http/1.1"));
+    CHECK_STR(protocol_for(rig, NULL), "http/1.1");
+    CHECK_STR(protocol_for(rig, "http/1.1,h2"), "h2");
+    CHECK_STR(protocol_for(rig, ""), "none");
+    CHECK_EQ(try_connection(rig, CONNECT(.alpn = "imap")), -EPROTO);
+    CHECK_CONTAINS(rig->at_client.message, "no ALPN protocol in common");
+    CHECK_CONTAINS(rig->at_server.message, "no ALPN protocol in common");
+    free_rig(rig);
+
+    rig = new_rig(NULL, NULL);
+    CHECK_STR(protocol_for(rig, "h2"), "none");
+    free_rig(rig);
+}
+
+TEST_ONCE(ciphers, can_be_chosen)
+{
+    struct rig *rig =
+        new_rig(OPTIONS(.ciphers = "tls_chacha20_poly1305_sha256, ECDHE-ECDSA-AES128-GCM-SHA256",
+                        .groups = "X25519"),
+                NULL);
+    start_client(rig, NULL);
+    CHECK(eddy_tls_ssl(rig->client) && !eddy_tls_version(rig->client));
+    RUN_UNTIL(rig->loop, rig->at_server.connects);
+    CHECK_STR(eddy_tls_version(rig->server), "TLSv1.3");
+    CHECK_STR(eddy_tls_cipher(rig->client), "TLS_CHACHA20_POLY1305_SHA256");
+    CHECK_EQ(SSL_get_negotiated_group(eddy_tls_ssl(rig->server)), NID_X25519);
+
+    rig->client_context = client_context(rig->loop, OPTIONS(.groups = "X25519:P-256"));
+    use_tls12(rig->client_context);
+    CHECK_OK(try_connection(rig, NULL));
+    CHECK_STR(eddy_tls_version(rig->client), "TLSv1.2");
+    CHECK_STR(eddy_tls_cipher(rig->server), "ECDHE-ECDSA-AES128-GCM-SHA256");
+
+    rig->client_context = client_context(rig->loop, OPTIONS(.ciphers = "TLS_AES_128_GCM_SHA256"));
+    CHECK_EQ(try_connection(rig, NULL), -EPROTO);
+    CHECK_CONTAINS(rig->at_server.message, "no cipher in common");
+    free_rig(rig);
+}
+
+TEST_ONCE(versions, start_at_tls12)
+{
+    struct rig *rig = new_rig(NULL, NULL);
+    CHECK_GE(SSL_CTX_get_min_proto_version(eddy_tls_ssl_ctx(rig->client_context)), TLS1_2_VERSION);
+    struct raw_peer *old =
+        raw_start(rig->loop, connect_to_loopback(eddy_server_port(rig->listener)), TLS1_1_VERSION);
+    CHECK(!raw_shake_hands(old));
+    RUN_UNTIL(rig->loop, rig->handshake_errors);
+    CHECK_CONTAINS(rig->at_server.message, "no version of TLS in common");
+    raw_free(old);
+    free_rig(rig);
+
+    rig = new_rig(NULL, OPTIONS(.requires_tls13 = true));
+    use_tls12(rig->server_context);
+    CHECK_EQ(try_connection(rig, NULL), -EPROTO);
+    CHECK_CONTAINS(rig->at_client.message, "no version of TLS in common");
+    free_rig(rig);
+}
+
+TEST_ONCE(renegotiation, is_refused)
+{
+    struct rig *rig = new_rig(NULL, NULL);
+    struct raw_peer *peer = raw_connect(rig, TLS1_2_VERSION);
+    CHECK(SSL_renegotiate(peer->ssl));
+    CHECK(!raw_shake_hands(peer));
+    CHECK_EQ(SSL_total_renegotiations(eddy_tls_ssl(rig->server)), 0);
+    raw_free(peer);
+    free_rig(rig);
+}

@@ -1,0 +1,185 @@
+/* Resuming sessions. */
+#include "rig.h"
+
+#include <sys/socket.h>
+#include <time.h>
+
+static time_t hours_ahead;
+
+/* Stands in for libc's, which sessions and their keys go by. */
+time_t time(time_t *result) // NOLINT(readability-inconsistent-declaration-parameter-name)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    now.tv_sec += hours_ahead * 60 * 60;
+    if (result)
+        *result = now.tv_sec;
+    return now.tv_sec;
+}
+
+static bool resumes(struct rig *rig, const char *name)
+{
+    CHECK_OK(try_connection(rig, CONNECT(.server_name = name)));
+    CHECK_EQ(eddy_tls_is_resumed(rig->client), eddy_tls_is_resumed(rig->server));
+    CHECK_STR(subject_of_peer(rig->client), "CN=localhost");
+    return eddy_tls_is_resumed(rig->client);
+}
+
+TEST_ONCE(sessions, are_resumed_again_and_again)
+{
+    for (int is_tls12 = 0; is_tls12 < 2; is_tls12++) {
+        struct rig *rig = new_rig(NULL, NULL);
+        if (is_tls12)
+            use_tls12(rig->client_context);
+        CHECK(!resumes(rig, "localhost"));
+        for (int i = 0; i < 5; i++) {
+            CHECK(resumes(rig, "localhost"));
+            CHECK_STR(eddy_tls_server_name(rig->server), "localhost");
+            /* OpenSSL would spoil the session of a connection that ends like this. */
+            eddy_stream_abort(rig->client);
+        }
+        free_rig(rig);
+    }
+}
+
+TEST_ONCE(sessions, belong_to_one_name_and_one_trust)
+{
+    struct rig *rig = new_rig(NULL, NULL);
+    CHECK(!resumes(rig, "localhost"));
+    CHECK_EQ(try_connection(rig, CONNECT(.server_name = "other.test")), -EACCES);
+    CHECK(!resumes(rig, NULL));
+    CHECK(resumes(rig, "LOCALHOST"));
+
+    const struct certificate *stranger = CERTIFICATE(.is_self_signed = true);
+    rig->client_context = client_context(rig->loop, OPTIONS(.trust_text = stranger->chain_text));
+    CHECK_EQ(try_connection(rig, CONNECT(.server_name = "localhost")), -EACCES);
+
+    /* One connection's exception isn't handed on to the next. */
+    start_client(rig, NULL);
+    SSL_set_verify(eddy_tls_ssl(rig->client), SSL_VERIFY_NONE, NULL);
+    RUN_UNTIL(rig->loop, rig->at_server.connects);
+    CHECK_EQ(try_connection(rig, NULL), -EACCES);
+    free_rig(rig);
+}
+
+static void count_resumed(eddy_stream *stream, void *arg)
+{
+    int *counts = arg;
+    counts[eddy_tls_is_resumed(stream)]++;
+}
+
+static const eddy_stream_handlers counting = {.size = sizeof counting, .connect = count_resumed};
+
+TEST_ONCE(sessions, belong_to_one_port)
+{
+    struct rig *rig = new_rig(NULL, NULL);
+    CHECK(!resumes(rig, NULL));
+    int counts[2] = {0};
+    eddy_server *other = eddy_tls_listen(rig->loop, "0", rig->server_context, NULL);
+    CHECK(eddy_tls_connect(rig->loop, eddy_server_address(other), rig->client_context, NULL,
+                           &counting, counts));
+    RUN_UNTIL(rig->loop, counts[0] + counts[1]);
+    CHECK_EQ(counts[true], 0);
+    free_rig(rig);
+}
+
+TEST_ONCE(sessions, of_tls13_are_used_once)
+{
+    struct rig *rig = new_rig(NULL, NULL);
+    CHECK(!resumes(rig, NULL));
+    eddy_server_pause(rig->listener);
+    int counts[2] = {0};
+    eddy_stream *streams[3];
+    for (int i = 0; i < 3; i++)
+        CHECK((streams[i] = eddy_tls_connect(rig->loop, eddy_server_address(rig->listener),
+                                             rig->client_context, NULL, &counting, counts)));
+    RUN_UNTIL(rig->loop, !SSL_in_before(eddy_tls_ssl(streams[2])));
+    eddy_server_resume(rig->listener);
+    rig->handlers = &(eddy_stream_handlers){.size = sizeof(eddy_stream_handlers)};
+    RUN_UNTIL(rig->loop, counts[0] + counts[1] == 3);
+    CHECK_EQ(counts[true], 2);
+    free_rig(rig);
+}
+
+TEST_ONCE(sessions, can_be_turned_off_on_either_side)
+{
+    for (int i = 0; i < 4; i++) {
+        struct rig *rig =
+            new_rig(OPTIONS(.never_resumes = i & 1), OPTIONS(.never_resumes = ~i & 1));
+        if (i & 2)
+            use_tls12(rig->client_context);
+        CHECK(!resumes(rig, NULL) && !resumes(rig, NULL));
+        free_rig(rig);
+    }
+}
+
+TEST_ONCE(sessions, outlive_one_change_of_key_but_not_two)
+{
+    struct rig *rig = new_rig(NULL, NULL);
+    SSL_CTX_set_timeout(eddy_tls_ssl_ctx(rig->server_context), 20L * 60 * 60);
+    SSL_CTX_set_timeout(eddy_tls_ssl_ctx(rig->client_context), 20L * 60 * 60);
+    CHECK(!resumes(rig, NULL) && !resumes(rig, "localhost"));
+    hours_ahead = 3;
+    CHECK(resumes(rig, NULL));
+    hours_ahead = 5;
+    CHECK(resumes(rig, NULL));
+    CHECK(!resumes(rig, "localhost"));
+    free_rig(rig);
+}
+
+struct shared {
+    eddy_tls_context *server, *client;
+    eddy_tls_certificate source;
+};
+
+static void send_one_byte(eddy_stream *stream, void *arg)
+{
+    eddy_stream_write(stream, "a", 1);
+    eddy_stream_end(stream);
+}
+
+/* Each connection is on a new loop. Returns whether it was resumed. */
+static bool connect_over_a_pair(const struct shared *shared)
+{
+    static const eddy_stream_handlers greeting = {.size = sizeof greeting,
+                                                  .connect = send_one_byte};
+    eddy_loop *loop = eddy_loop_new(NULL);
+    struct record seen = {0};
+    int fds[2];
+    CHECK_OK(socketpair(AF_UNIX, SOCK_STREAM, 0, fds));
+    eddy_stream *client = eddy_stream_open(loop, fds[0], EDDY_STREAM_DUPLEX, &recording, &seen);
+    CHECK_OK(eddy_tls_start_client(client, "localhost", shared->client, NULL));
+    CHECK_OK(eddy_tls_start_server(
+        eddy_stream_open(loop, fds[1], EDDY_STREAM_DUPLEX, &greeting, NULL), shared->server));
+    RUN_UNTIL(loop, seen.connects);
+    bool is_resumed = eddy_tls_is_resumed(client);
+    RUN_UNTIL(loop, seen.ends);
+    CHECK_OK(eddy_loop_free(loop));
+    return is_resumed;
+}
+
+static void *connect_often(void *arg)
+{
+    struct shared *shared = arg;
+    for (int i = 0; i < 8; i++) {
+        CHECK(connect_over_a_pair(shared));
+        CHECK_OK(eddy_tls_set_certificates(shared->server, &shared->source, 1));
+        eddy_tls_context *fresh =
+            eddy_tls_client_context(OPTIONS(.insecure_skips_verification = true));
+        CHECK(!connect_over_a_pair(&(struct shared){.server = shared->server, .client = fresh}));
+        eddy_tls_context_release(fresh);
+    }
+    return NULL;
+}
+
+THREADED_TEST_ONCE(sessions, are_shared_by_threads)
+{
+    struct rig *rig = new_rig(NULL, NULL);
+    struct shared shared = {rig->server_context, rig->client_context,
+                            FILES_OF(loopback_certificate())};
+    CHECK(!connect_over_a_pair(&shared));
+    pthread_t other = start_thread(connect_often, &shared);
+    connect_often(&shared);
+    join_thread(other);
+    free_rig(rig);
+}

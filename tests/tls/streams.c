@@ -1,0 +1,330 @@
+/* An established connection behaves as a plain stream does. */
+#include "raw_peer.h"
+
+#include <openssl/err.h>
+
+#include <signal.h>
+#include <sys/socket.h>
+
+static struct rig *connected_rig(eddy_loop *loop, const eddy_tls_options *client)
+{
+    struct rig *rig = set_rig(loop, NULL, client);
+    rig->handlers = &checking;
+    start_client(rig, NULL);
+    RUN_UNTIL(loop, rig->at_server.connects && rig->at_client.connects);
+    return rig;
+}
+
+static void check_clean_close(struct rig *rig)
+{
+    RUN_UNTIL(rig->loop, rig->at_client.closes && rig->at_server.closes);
+    CHECK_STR(rig->at_client.message, "");
+    CHECK_STR(rig->at_server.message, "");
+}
+
+TEST(streams, carry_every_kind_of_write_through_a_pipe)
+{
+    struct rig *rig = connected_rig(loop, NULL);
+    CHECK_OK(eddy_stream_pipe(rig->server, rig->server, 0));
+    int file = open_temporary_file("");
+    CHECK_EQ(write(file, pattern(0), 2 * MB), 2 * MB);
+    static const size_t sizes[] = {0, 1, 100, 16383, 16384, 16385, 40000, 150000};
+    uint64_t seed = 1;
+    size_t total = 0;
+    while (total < MB) {
+        size_t size = sizes[random_below(&seed, 8)];
+        unsigned kind = random_below(&seed, 3);
+        int result = kind == 0 ? eddy_stream_write(rig->client, pattern(total), size)
+                     : kind == 1
+                         ? eddy_stream_send_file(rig->client, file, total, size)
+                         : eddy_stream_write_owned(rig->client, pattern(total), size, NULL, NULL);
+        CHECK_GE(result, 0);
+        total += size;
+        if (!random_below(&seed, 8))
+            tick_now(loop);
+    }
+    eddy_stream_end(rig->client);
+    check_clean_close(rig);
+    CHECK_EQ(rig->at_client.received, total);
+    CHECK_EQ(rig->at_client.ends, 1);
+}
+
+TEST(streams, gather_small_writes_into_one_record)
+{
+    struct rig *rig = set_rig(loop, NULL, NULL);
+    struct raw_peer *peer = raw_connect(rig, 0);
+    for (size_t i = 0; i < 100; i++)
+        CHECK_OK(i % 2 ? eddy_stream_write(rig->server, pattern(10 * i), 10)
+                       : eddy_stream_write_owned(rig->server, pattern(10 * i), 10, NULL, NULL));
+    char text[2000];
+    CHECK_EQ(raw_read(peer, text, sizeof text), 1000);
+    CHECK_OK(memcmp(text, pattern(0), 1000));
+    raw_free(peer);
+}
+
+TEST(streams, encrypt_no_faster_than_the_peer_reads)
+{
+    struct rig *rig = connected_rig(loop, NULL);
+    int small = 65536;
+    CHECK_OK(setsockopt(eddy_stream_fd(rig->client), SOL_SOCKET, SO_SNDBUF, &small, sizeof small));
+    eddy_stream_pause(rig->server);
+    size_t before = live_bytes();
+    CHECK_EQ(eddy_stream_write_owned(rig->client, pattern(0), 6 * MB, NULL, NULL),
+             EDDY_STREAM_FULL);
+    ticks_while_waiting(loop, EDDY_MS(5));
+    CHECK_LE(live_bytes(), before + 2 * MB);
+    CHECK_EQ(rig->at_client.drains, 0);
+    eddy_stream_resume(rig->server);
+    RUN_UNTIL(loop, rig->at_server.received == 6 * MB && rig->at_client.drains);
+}
+
+static void pause_in_the_last_record(eddy_stream *stream, const char *data, size_t size, void *arg)
+{
+    struct record *seen = arg;
+    size_t wanted = seen->received < 16400 ? 16400 - seen->received : size;
+    checking.data(stream, data, size < wanted ? size : wanted, arg);
+    if (size > wanted)
+        CHECK_OK(eddy_stream_unread(stream, data + wanted, size - wanted));
+}
+
+TEST(streams, resume_inside_a_record_with_no_more_traffic)
+{
+    static const eddy_stream_handlers pausing = {.size = sizeof pausing,
+                                                 .data = pause_in_the_last_record};
+    struct rig *rig = set_rig(loop, NULL, NULL);
+    rig->handlers = &pausing;
+    for (int reads_ahead = 0; reads_ahead < 2; reads_ahead++) {
+        struct raw_peer *peer = raw_connect(rig, 0);
+        SSL_set_read_ahead(eddy_tls_ssl(rig->server), reads_ahead);
+        CHECK_EQ(SSL_write(peer->ssl, pattern(0), 16384 + 576), 16384 + 576);
+        raw_flush(peer);
+        RUN_UNTIL(loop, rig->at_server.received == 16400);
+        tick_now(loop);
+        CHECK_EQ(rig->at_server.received, 16400);
+        eddy_stream_resume(rig->server);
+        RUN_UNTIL(loop, rig->at_server.received == 16384 + 576);
+        raw_free(peer);
+    }
+}
+
+TEST(streams, ignore_another_connections_error_in_openssl)
+{
+    struct rig *rig = set_rig(loop, NULL, NULL);
+    struct raw_peer *peer = raw_connect(rig, 0);
+    CHECK_EQ(SSL_write(peer->ssl, "hello", 5), 5);
+    size_t size = raw_take_output(peer);
+    for (size_t i = 0; i < size; i++) {
+        ERR_raise(ERR_LIB_SSL, SSL_R_BAD_LENGTH);
+        raw_send(peer, peer->output + i, 1);
+        tick_now(loop);
+    }
+    RUN_UNTIL(loop, rig->at_server.received || rig->at_server.errors);
+    CHECK_STR(rig->at_server.text, "hello");
+    raw_free(peer);
+}
+
+TEST(streams, follow_a_change_of_keys)
+{
+    struct rig *rig = set_rig(loop, NULL, NULL);
+    struct raw_peer *peer = raw_connect(rig, 0);
+    CHECK(SSL_key_update(peer->ssl, SSL_KEY_UPDATE_REQUESTED));
+    CHECK_EQ(SSL_write(peer->ssl, "ping", 4), 4);
+    raw_flush(peer);
+    RUN_UNTIL(loop, rig->at_server.received == 4);
+    CHECK_OK(eddy_stream_printf(rig->server, "pong"));
+    char text[8] = "";
+    CHECK_EQ(raw_read(peer, text, sizeof text), 4);
+    CHECK_STR(text, "pong");
+    raw_free(peer);
+}
+
+TEST(streams, fail_on_a_damaged_record_after_the_good_ones)
+{
+    struct rig *rig = set_rig(loop, NULL, NULL);
+    struct raw_peer *peer = raw_connect(rig, 0);
+    CHECK(SSL_write(peer->ssl, "good", 4) == 4 && SSL_write(peer->ssl, "bad", 3) == 3);
+    size_t size = raw_take_output(peer);
+    peer->output[size - 1] ^= 1;
+    raw_send(peer, peer->output, size);
+    RUN_UNTIL(loop, rig->at_server.closes);
+    CHECK_STR(rig->at_server.text, "good");
+    CHECK_EQ(rig->at_server.error, -EPROTO);
+    CHECK_EQ(raw_read(peer, peer->output, 8), -1);
+    raw_free(peer);
+}
+
+TEST(closing, without_close_notify_is_an_error_after_the_input)
+{
+    struct rig *rig = set_rig(loop, NULL, NULL);
+    for (size_t missing = 0; missing < 2; missing++) {
+        struct raw_peer *peer = raw_connect(rig, 0);
+        CHECK(SSL_write(peer->ssl, "one ", 4) == 4 && SSL_write(peer->ssl, "two", 3) == 3);
+        raw_send(peer, peer->output, raw_take_output(peer) - missing);
+        CHECK_OK(shutdown(peer->fd, SHUT_WR));
+        RUN_UNTIL(loop, rig->at_server.closes);
+        CHECK_STR(rig->at_server.text, missing ? "one " : "one two");
+        CHECK_EQ(rig->at_server.ends, 0);
+        CHECK_EQ(rig->at_server.error, -ENOMSG);
+        CHECK_CONTAINS(rig->at_server.message, "close_notify");
+        raw_free(peer);
+    }
+
+    struct raw_peer *peer = raw_connect(rig, 0);
+    SSL_set_options(eddy_tls_ssl(rig->server), SSL_OP_IGNORE_UNEXPECTED_EOF);
+    CHECK_OK(shutdown(peer->fd, SHUT_WR));
+    RUN_UNTIL(loop, rig->at_server.ends);
+    raw_free(peer);
+}
+
+TEST(closing, says_close_notify_only_if_the_output_is_whole)
+{
+    struct rig *rig = set_rig(loop, NULL, NULL);
+    void (*const endings[])(eddy_stream *) = {eddy_stream_end, eddy_stream_finish,
+                                              eddy_stream_close, eddy_stream_abort, NULL};
+    for (size_t i = 0; i < 5; i++) {
+        struct raw_peer *peer = raw_connect(rig, TLS1_2_VERSION);
+        char text[8];
+        CHECK_OK(eddy_stream_printf(rig->server, "last"));
+        if (endings[i])
+            endings[i](rig->server);
+        else
+            eddy_stream_fail(rig->server, -EIO, "the source failed");
+        int size, total = 0;
+        while ((size = raw_read(peer, text, sizeof text)) > 0)
+            total += size;
+        trace("%d:%s", total, size ? "cut" : "whole");
+        CHECK_OK(close(hand_over(peer->fd)));
+        raw_free(peer);
+        RUN_UNTIL(loop, rig->at_server.closes);
+    }
+    CHECK_TRACE("4:whole 4:whole 4:whole 0:cut 4:cut");
+}
+
+static void answer_at_the_end(eddy_stream *stream, void *arg)
+{
+    checking.end(stream, arg);
+    eddy_stream_write(stream, pattern(0), 100000);
+    eddy_stream_end(stream);
+}
+
+TEST(closing, one_half_leaves_the_other_open)
+{
+    eddy_stream_handlers answering = checking;
+    answering.end = answer_at_the_end;
+    struct rig *rig = set_rig(loop, OPTIONS(.never_resumes = true), NULL);
+    for (int i = 0; i < 2; i++) {
+        rig->handlers = &checking;
+        start_client(rig, NULL);
+        rig->handlers = &answering;
+        eddy_stream_end(rig->client);
+        check_clean_close(rig);
+        CHECK_EQ(rig->at_client.received, 100000);
+        use_tls12(rig->client_context);
+    }
+}
+
+static void read_slowly(eddy_stream *stream, const char *data, size_t size, void *arg)
+{
+    checking.data(stream, data, size, arg);
+    eddy_stream_pause(stream);
+}
+
+static void leave_with_tickets_unread(eddy_loop *loop, void (*leave)(eddy_stream *stream))
+{
+    eddy_stream_handlers slow = checking;
+    slow.data = read_slowly;
+    struct rig *rig = set_rig(loop, NULL, NULL);
+    start_client(rig, NULL);
+    rig->handlers = &slow;
+    eddy_stream_pause(rig->client);
+    CHECK_GE(eddy_stream_write(rig->client, pattern(0), MB / 2), 0);
+    leave(rig->client);
+    RUN_UNTIL(loop, rig->connections);
+    while (!rig->at_server.ends && !rig->at_server.closes) {
+        tick_now(loop);
+        tick_now(loop);
+        if (!rig->at_server.closes)
+            eddy_stream_resume(rig->server);
+    }
+    CHECK_EQ(rig->at_server.received, MB / 2);
+    CHECK_EQ(rig->at_server.ends, 1);
+    CHECK_OK(eddy_loop_free(loop));
+}
+
+TEST(closing, by_end_with_tickets_unread_loses_nothing)
+{
+    leave_with_tickets_unread(loop, eddy_stream_end);
+}
+
+TEST(closing, by_finish_with_tickets_unread_loses_nothing)
+{
+    leave_with_tickets_unread(loop, eddy_stream_finish);
+}
+
+TEST(closing, has_a_time_limit)
+{
+    struct rig *rig = set_rig(loop, NULL, NULL);
+    struct raw_peer *peer = raw_connect(rig, 0);
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    eddy_stream_end(rig->server);
+    CHECK_EQ(raw_read(peer, peer->output, 8), 0);
+    eddy_ns start = eddy_now(loop);
+    RUN_UNTIL(loop, rig->at_server.closes);
+    CHECK_EQ(rig->at_server.error, -ETIMEDOUT);
+    CHECK_GE(eddy_now(loop) - start, EDDY_SEC(30));
+    CHECK_LE(eddy_now(loop) - start, EDDY_SEC(61));
+    raw_free(peer);
+}
+
+TEST(closing, waits_for_a_program_that_has_paused)
+{
+    struct rig *rig = connected_rig(loop, NULL);
+    eddy_stream_pause(rig->client);
+    eddy_stream_end(rig->client);
+    CHECK_GE(eddy_stream_write(rig->server, pattern(0), 20000), 0);
+    eddy_stream_end(rig->server);
+    RUN_UNTIL(loop, rig->at_server.closes);
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    ticks_while_waiting(loop, EDDY_SEC(100));
+    CHECK_STR(rig->at_client.message, "");
+    eddy_stream_resume(rig->client);
+    check_clean_close(rig);
+    CHECK_EQ(rig->at_client.received, 20000);
+}
+
+TEST(closing, by_the_peer_raises_no_sigpipe)
+{
+    struct socket_pair pair = open_socket_pair();
+    struct record seen = {0};
+    eddy_stream *stream = open_stream(loop, pair.near, &recording, &seen);
+    CHECK_OK(eddy_tls_start_client(stream, "localhost", client_context(loop, NULL), NULL));
+    CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
+    CHECK_OK(close(hand_over(pair.far)));
+    RUN_UNTIL(loop, seen.closes);
+    CHECK_EQ(seen.errors, 1);
+}
+
+TEST(fork, leaves_the_connection_to_the_parent)
+{
+    require_fork(loop);
+    struct rig *rig = set_rig(loop, NULL, NULL);
+    struct raw_peer *peer = raw_connect(rig, 0);
+    for (int writes = 0; writes < 2; writes++) {
+        pid_t child = fork_child();
+        if (child == 0) {
+            if (writes)
+                eddy_stream_printf(rig->server, "child");
+            else
+                eddy_stream_close(rig->server);
+            RUN_UNTIL(loop, rig->at_server.closes);
+            CHECK_EQ(rig->at_server.error, writes ? -ECANCELED : 0);
+            _exit(0);
+        }
+        CHECK_EQ(wait_for_child(child), 0);
+    }
+    CHECK_OK(eddy_stream_printf(rig->server, "parent"));
+    char text[8] = "";
+    CHECK_EQ(raw_read(peer, text, sizeof text), 6);
+    CHECK_STR(text, "parent");
+    raw_free(peer);
+}
