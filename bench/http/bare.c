@@ -1,9 +1,7 @@
 /* The floor: answers each read with the bytes of a file, and looks at none of what it has read. */
-#include <arpa/inet.h>
+#include "listening.h"
+
 #include <errno.h>
-#include <netinet/tcp.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -16,32 +14,10 @@ static char answer[16384];
 static size_t answer_size;
 static bool closes;
 
-static bool load_answer(const char *path)
-{
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return false;
-    answer_size = fread(answer, 1, sizeof answer, file);
-    return fclose(file) == 0;
-}
-
 static bool watch(int queue, int fd)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.fd = fd};
     return epoll_ctl(queue, EPOLL_CTL_ADD, fd, &event) == 0;
-}
-
-static int listen_on_free_port(void)
-{
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    socklen_t size = sizeof address;
-    int on = 1, fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
-    if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) ||
-        bind(fd, (struct sockaddr *)&address, size) || listen(fd, 65535) ||
-        getsockname(fd, (struct sockaddr *)&address, &size))
-        return -1;
-    fprintf(stderr, "Listening on http://127.0.0.1:%d\n", ntohs(address.sin_port));
-    return fd;
 }
 
 static void accept_one(int queue, int listener)
@@ -68,7 +44,8 @@ int main(int argc, char **argv)
         return 2;
     }
     closes = strcmp(argv[2], "close") == 0;
-    int queue = epoll_create1(0), listener = load_answer(argv[1]) ? listen_on_free_port() : -1;
+    bool is_loaded = load_file(argv[1], answer, sizeof answer, &answer_size);
+    int queue = epoll_create1(0), listener = is_loaded ? listen_on_free_port() : -1;
     if (listener < 0 || !watch(queue, listener)) {
         perror("http-bare");
         return 1;

@@ -2,6 +2,7 @@
 #include "routes.h"
 
 #include <eddy/http.h>
+#include <eddy/tls.h>
 
 #include <stdio.h>
 #include <string.h>
@@ -45,18 +46,27 @@ static void on_request(eddy_http_request *request, eddy_http_response *response,
         eddy_http_abort(response);
 }
 
+static eddy_server *listen_on(eddy_loop *loop, char **files)
+{
+#if HAVE_TLS
+    if (files[0])
+        return eddy_tls_listen(loop, "0", eddy_tls_server_context(files[0], files[1], NULL), NULL);
+#endif
+    return files[0] ? NULL : eddy_listen(loop, "0", NULL);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 2 || (large_file = load_large_file(argv[1], large)) < 0) {
-        fputs("usage: http-eddy FILE_OF_1_MIB\n", stderr);
+    if (argc < 2 || (large_file = load_large_file(argv[1], large)) < 0) {
+        fputs("usage: http-eddy FILE_OF_1_MIB [CERT KEY]\n", stderr);
         return 2;
     }
     eddy_loop *loop = eddy_default_loop();
-    eddy_server *socket = eddy_listen(loop, "0", NULL);
+    eddy_server *socket = listen_on(loop, argv + 2);
     if (eddy_http_server_on_request(eddy_http_server_new(socket, NULL), on_request, loop) < 0) {
         fprintf(stderr, "%s\n", eddy_last_error());
         return 1;
     }
-    fprintf(stderr, "Listening on http://%s\n", eddy_server_address(socket));
+    fprintf(stderr, "Listening on %s\n", eddy_server_address(socket));
     return eddy_run(loop) < 0;
 }

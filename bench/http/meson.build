@@ -4,7 +4,12 @@ if not has_http or host_machine.system() != 'linux'
 endif
 
 executable('http-bare', 'bare.c')
-executable('http-eddy', 'eddy_routes.c', dependencies: eddy_http_dep)
+executable(
+  'http-eddy',
+  'eddy_routes.c',
+  c_args: '-DHAVE_TLS=@0@'.format(has_tls.to_int()),
+  dependencies: [eddy_http_dep, get_variable('eddy_tls_dep', [])],
+)
 
 bench_evhttp_dep = dependency('libevent', version: '>=2.1', required: false)
 if bench_evhttp_dep.found()

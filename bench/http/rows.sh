@@ -2,10 +2,11 @@
 # The rows of bench/http/compare: what is asked in each, and how it is measured.
 # shellcheck disable=SC2034 # compare reads the variables that describe a row.
 declare build folder load_core duration
+declare -a tls_rows
 declare -A ports
 
 all_rows=(keep-alive pipelined browser late new-connection 9000-connections download file upload
-    echo idle-memory client-small client-single client-large)
+    echo idle-memory client-small client-single client-large "${tls_rows[@]}")
 
 browser_headers='Connection: keep-alive
 Sec-Ch-Ua: "Chromium";v="124", "Not-A.Brand";v="99"
@@ -26,7 +27,7 @@ Cookie: visit=8f14e45fceea167a5a36dedd4bea2543c9f0f895fb98ab9159f51fd0297e236d; 
 # Sets the variables that describe a row. `absent` lists the servers that can't do what it asks.
 choose_row() {
     kind=load unit=us path=/ connections=256 depth=1 reuse=keep stretch=1 requests=0
-    headers='' body=/dev/null expected=$folder/greeting absent=''
+    headers='' body=/dev/null expected=$folder/greeting absent='' scheme=http load=''
     case $1 in
     pipelined) depth=16 ;;
     browser) headers=$browser_headers ;;
@@ -41,7 +42,9 @@ choose_row() {
     client-small) kind=client requests=20000 ;;
     client-single) kind=client connections=1 requests=5000 ;;
     client-large) kind=client path=/file connections=4 requests=500 expected=$folder/large ;;
+    tls-*) choose_tls_row "$1" ;;
     esac
+    [[ $scheme == https ]] || absent+=' libevent libevent-tuned'
 }
 
 write_requests() {
@@ -59,12 +62,16 @@ write_requests() {
 start_server() {
     local upload=()
     case $1 in
-    eddy-*) start_eddy "$1" "$path" ;;
+    eddy-*) start_eddy "$1" ;;
     evhttp) start_evhttp "$1" ;;
     evhttp-tuned) start_evhttp "$1" EVENT_EPOLL_USE_CHANGELIST=1 ;;
+    libevent) start_tls_program "$1" tls-libevent ;;
+    libevent-tuned) start_tls_program "$1" tls-libevent EVENT_EPOLL_USE_CHANGELIST=1 ;;
     nginx) start_nginx ;;
-    bare) start_bare "$depth" "$reuse" ;;
+    bare) start_bare ;;
     esac
+    [[ $scheme == http ]] || check_tls_settings "$1"
+    [[ $load != echo ]] || return 0
     [[ ! -s $body ]] || upload=(--data-binary "@$body")
     fetch "$1" "$path" "${upload[@]}" >"$folder/body"
     cmp -s "$folder/body" "$expected" || fail "$1 gave the wrong body for $path"
@@ -79,7 +86,7 @@ measure_load() {
     # wrk counts whole seconds, but reports as usual when it is interrupted.
     report=$(timeout --foreground --preserve-status -k 10 -s INT "$seconds" taskset -c "$load_core" \
         wrk -t 1 -c "$connections" -d 1h --timeout 10s -s bench/http/requests.lua \
-        "http://127.0.0.1:${ports[$1]}" -- "$folder/requests") || fail "wrk failed: $report"
+        "$scheme://127.0.0.1:${ports[$1]}" -- "$folder/requests") || fail "wrk failed: $report"
     read -r _ count bytes failures <<<"${report##*$'\n'}"
     if ((failures || count < connections || bytes < count * $(wc -c <"$expected"))); then
         fail "$1 didn't answer every request in full: $report"
@@ -106,7 +113,7 @@ measure_client() {
     [[ $1 != eddy-* ]] || client=eddy backend=${1#eddy-}
     report=$(EDDY_BACKEND=$backend timeout --foreground 60 taskset -c "$load_core" \
         "$build/bench/http_client/http-client-load" "$client" \
-        "http://127.0.0.1:${ports[nginx]}$path" "$connections" "$requests") || fail "$1 failed"
+        "$scheme://127.0.0.1:${ports[nginx]}$path" "$connections" "$requests") || fail "$1 failed"
     ((${report#* } == $(wc -c <"$expected"))) || fail "$1 got bodies of ${report#* } bytes"
     echo "${report% *}"
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Starting, checking and stopping the servers of bench/http/compare, which sets these.
-declare build folder server_core
+declare build folder server_core scheme load path depth reuse
 declare -A pids=() ports=()
 
 # await_file FILE PID LOG: waits until the process has written to FILE.
@@ -22,7 +22,7 @@ start_program() {
     taskset -c "$server_core" "$@" 2>"$log" &
     pids[$server]=$!
     await_file "$log" $! "$log"
-    [[ $(<"$log") =~ ^Listening.*:([0-9]+)$ ]] || fail "$server didn't start: $(<"$log")"
+    [[ $(<"$log") =~ ^[Ll]istening.*:([0-9]+)$ ]] || fail "$server didn't start: $(<"$log")"
     ports[$server]=${BASH_REMATCH[1]}
 }
 
@@ -43,17 +43,23 @@ start_nginx() {
     # nginx can't choose a port, so it gets one that another program has just given back.
     start_program nginx "$build/bench/http/http-bare" /dev/null keep
     stop_server nginx
+    local tls=';' sendfile=on
+    if [[ $scheme == https ]]; then
+        # With TLS it reads files into its buffers, and larger ones take fewer reads.
+        tls="ssl; ssl_protocols TLSv1.3; ssl_certificate $folder/cert.pem;
+            ssl_certificate_key $folder/key.pem; output_buffers 1 256k;" sendfile=off
+    fi
     cat >"$folder/nginx.conf" <<END
 daemon off; master_process off; pid nginx.pid; error_log stderr crit;
 events { worker_connections 10000; }
 http {
     access_log off; server_tokens off; etag off; default_type text/plain;
     keepalive_requests 1000000000; client_max_body_size 0;
-    sendfile on; sendfile_max_chunk 0; tcp_nopush on; open_file_cache max=8;
+    sendfile $sendfile; sendfile_max_chunk 0; tcp_nopush on; open_file_cache max=8;
     client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
     scgi_temp_path temp; uwsgi_temp_path temp;
     server {
-        listen 127.0.0.1:${ports[nginx]} backlog=65535;
+        listen 127.0.0.1:${ports[nginx]} backlog=65535 $tls
         location / { return 200 "Hello, World!"; }
         location = /file { alias $folder/large; }
     }
@@ -66,13 +72,15 @@ END
     await_file "$folder/nginx.pid" $! "$folder/nginx.log"
 }
 
-# start_eddy SERVER PATH
+# start_eddy SERVER
 start_eddy() {
     local command=("$build/bench/http/http-eddy" "$folder/large")
-    case $2 in
-    /) command=("$build/examples/http_hello" 0) ;;
+    case $load$path in
     /echo) command=("$build/examples/http_echo" 0) ;;
+    echo/) command=("$build/examples/tls_echo" 0) ;;
+    */) command=("$build/examples/${scheme}_hello" 0) ;;
     esac
+    [[ $scheme == http ]] || command+=("$folder/cert.pem" "$folder/key.pem")
     start_program "$1" env "EDDY_BACKEND=${1#eddy-}" "${command[@]}"
 }
 
@@ -82,23 +90,33 @@ start_evhttp() {
         "$build/bench/http/http-evhttp" "$folder/large"
 }
 
-# start_bare DEPTH keep|close: it answers with the bytes that http_hello sends, DEPTH times over.
-start_bare() {
+# Writes the bytes that eddy sends for one write of the row's requests.
+save_answers() {
     local header=Connection: i
-    [[ $2 == keep ]] || header='Connection: close'
-    start_program bare "$build/examples/http_hello" 0
-    fetch bare / --include --header "$header" >"$folder/answer"
-    stop_server bare
-    for ((i = 0; i < $1; i++)); do
+    [[ $reuse == keep ]] || header='Connection: close'
+    start_eddy eddy-
+    fetch eddy- "$path" --include --header "$header" >"$folder/answer"
+    stop_server eddy-
+    for ((i = 0; i < depth; i++)); do
         cat "$folder/answer"
     done >"$folder/answers"
-    start_program bare "$build/bench/http/http-bare" "$folder/answers" "$2"
+}
+
+start_bare() {
+    if [[ $scheme == http ]]; then
+        save_answers
+        start_program bare "$build/bench/http/http-bare" "$folder/answers" "$reuse"
+    elif [[ $load == idle ]]; then
+        start_tls_program bare tls-bare RELEASE_BUFFERS=1
+    else
+        start_tls_program bare tls-bare
+    fi
 }
 
 # fetch SERVER PATH CURL_OPTION...
 fetch() {
     curl -q --silent --show-error --fail --noproxy '*' --max-time 5 "${@:3}" \
-        "http://127.0.0.1:${ports[$1]}$2"
+        "$scheme://127.0.0.1:${ports[$1]}$2"
 }
 
 # Prints a server's user and system time in nanoseconds, over all its threads.

@@ -42,7 +42,7 @@ static void exchange(eddy_tls_context *server, eddy_tls_context *client)
         eddy_stream_write(stream, pattern(0), 40000);
         eddy_stream_end(stream);
         while (!seen.closes)
-            eddy_tick(loop, true);
+            eddy_tick(loop, EDDY_FOREVER);
         CHECK(seen.error || (seen.received == 40000 && seen.ends));
     } else {
         CHECK_EQ(errno, ENOMEM);

@@ -79,6 +79,8 @@ void start_client(struct rig *rig, const eddy_tls_connect_options *options)
     if (rig->client) {
         if (!rig->at_client.closes)
             eddy_stream_end(rig->client);
+        if (!rig->at_server.closes)
+            eddy_stream_end(rig->server);
         RUN_UNTIL(rig->loop, rig->at_client.closes && rig->at_server.closes);
     }
     rig->at_server = rig->at_client = (struct record){0};

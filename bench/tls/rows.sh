@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# The TLS rows of bench/http/compare.
+# shellcheck disable=SC2034 # compare reads the variables that describe a row.
+declare build folder load_core connections requests load
+declare -A ports
+
+tls_rows=(tls-keep-alive tls-pipelined tls-echo tls-download tls-file tls-handshake tls-resumed
+    tls-idle-memory tls-client)
+tls_cipher=TLS_AES_256_GCM_SHA384 tls_group=X25519
+
+# Every program reads the same settings for OpenSSL, in place of the system's.
+prepare_tls() {
+    [[ ! -f $folder/key.pem ]] || return 0
+    [[ -x $build/examples/https_hello ]] || fail "the TLS rows need a build with TLS"
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=localhost \
+        -addext subjectAltName=IP:127.0.0.1 -keyout "$folder/key.pem" -out "$folder/cert.pem" \
+        2>"$folder/openssl.log" || fail "openssl failed: $(<"$folder/openssl.log")"
+    printf '%s\n' 'openssl_conf = start' '[start]' 'ssl_conf = ssl' '[ssl]' 'system_default = all' \
+        '[all]' "Ciphersuites = $tls_cipher" "Groups = $tls_group" >"$folder/openssl.cnf"
+    export OPENSSL_CONF=$folder/openssl.cnf SSL_CERT_FILE=$folder/cert.pem
+    export CURL_CA_BUNDLE=$SSL_CERT_FILE
+}
+
+choose_tls_row() {
+    prepare_tls
+    scheme=https connections=64 absent='evhttp evhttp-tuned libevent libevent-tuned'
+    case $1 in
+    tls-pipelined) depth=16 ;;
+    tls-echo) kind=tls load=echo requests=64000 absent='evhttp evhttp-tuned nginx' ;;
+    tls-download)
+        path=/download connections=16 expected=$folder/large absent='evhttp evhttp-tuned nginx bare'
+        ;;
+    tls-file) path=/file connections=16 expected=$folder/large absent+=' bare' ;;
+    tls-handshake) kind=tls load=full connections=8 requests=800 ;;
+    tls-resumed) kind=tls load=resumed connections=8 requests=800 ;;
+    tls-idle-memory) kind=tls load=idle unit=bytes connections=1000 requests=1000 ;;
+    tls-client) kind=client requests=20000 ;;
+    esac
+}
+
+# start_tls_program SERVER PROGRAM SETTING...: it gives eddy's answer, or else echoes.
+start_tls_program() {
+    local answers=()
+    if [[ $load != echo ]]; then
+        save_answers
+        answers=("$folder/answers")
+    fi
+    start_program "$1" env -u EVENT_EPOLL_USE_CHANGELIST -u RELEASE_BUFFERS "${@:3}" \
+        "$build/bench/tls/$2" "$folder/cert.pem" "$folder/key.pem" "${answers[@]}"
+}
+
+check_tls_settings() {
+    local report
+    report=$(openssl s_client -brief -connect "127.0.0.1:${ports[$1]}" </dev/null 2>&1) || true
+    [[ $report == *TLSv1.3*"$tls_cipher"*"$tls_group"* ]] || fail "$1 chose other settings: $report"
+}
+
+measure_tls() {
+    local gauge=cpu_time scale=1000 before after
+    [[ $load != idle ]] || gauge=resident_bytes scale=1
+    coproc LOAD {
+        taskset -c "$load_core" "$build/bench/tls/tls-load" "$load" "${ports[$1]}" "$connections" \
+            "$requests"
+    }
+    read -r -u "${LOAD[0]}" _ || fail "the load on $1 didn't start"
+    before=$("$gauge" "$1")
+    echo >&"${LOAD[1]}"
+    read -r -u "${LOAD[0]}" _ || fail "the load on $1 failed"
+    after=$("$gauge" "$1")
+    echo >&"${LOAD[1]}"
+    wait
+    awk "BEGIN { print ($after - $before) / $scale / $requests }"
+}
