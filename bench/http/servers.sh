@@ -94,9 +94,9 @@ start_evhttp() {
 save_answers() {
     local header=Connection: i
     [[ $reuse == keep ]] || header='Connection: close'
-    start_eddy eddy-
-    fetch eddy- "$path" --include --header "$header" >"$folder/answer"
-    stop_server eddy-
+    start_eddy eddy-auto
+    fetch eddy-auto "$path" --include --header "$header" >"$folder/answer"
+    stop_server eddy-auto
     for ((i = 0; i < depth; i++)); do
         cat "$folder/answer"
     done >"$folder/answers"

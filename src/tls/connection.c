@@ -26,10 +26,10 @@ struct connection {
     unsigned unread_answers;
 
     struct turn turn;
-    /* Input that waits for the turn. */
+    /* Input that waits for the turn. Meanwhile no more comes. */
     char *held;
     size_t held_size;
-    bool has_begun, has_heard, is_input_paused, is_end_held;
+    bool has_begun, has_heard;
     struct session_slot sessions;
 };
 
@@ -110,8 +110,9 @@ static int decrypt(struct connection *connection)
     return 0;
 }
 
-static int end_input(struct connection *connection)
+static int receive_end(eddy_filter *filter, void *state)
 {
+    const struct connection *connection = state;
     const SSL *ssl = connection->facts.ssl;
     if (!connection->facts.is_established)
         return eddy_fail(ECONNRESET, "%s closed the connection during the TLS handshake",
@@ -121,7 +122,7 @@ static int end_input(struct connection *connection)
     if (!(SSL_get_options(ssl) & SSL_OP_IGNORE_UNEXPECTED_EOF))
         return eddy_fail(ENOMSG, "%s closed the connection without TLS's close_notify",
                          name_of_peer(connection));
-    eddy_filter_deliver_end(connection->filter);
+    eddy_filter_deliver_end(filter);
     return 0;
 }
 
@@ -202,28 +203,21 @@ static void take_turn(struct turn *turn)
     eddy_free(connection->held);
     connection->held = NULL;
 
-    if (!error && connection->is_end_held)
-        error = end_input(connection);
     if (error)
         eddy_filter_fail(connection->filter, error);
-    else if (connection->is_input_paused)
+    else
         eddy_filter_resume_input(connection->filter);
-    connection->is_input_paused = false;
     if (is_timed)
         eddy_handler_end(connection->loop);
 }
 
 static int hold_for_turn(struct connection *connection, const char *data, size_t size)
 {
-    if (connection->held) {
-        connection->is_input_paused = true;
-        return eddy_filter_pause_input(connection->filter, size);
-    }
     if (!(connection->held = copy_text(data, size)))
         return -ENOMEM;
     connection->held_size = size;
     eddy_tls_await_turn(connection->loop, connection->queue, &connection->turn);
-    return 0;
+    return eddy_filter_pause_input(connection->filter, 0);
 }
 
 /* Output. */
@@ -250,19 +244,15 @@ static size_t gather(char record[RECORD_SIZE], const struct iovec **piece, size_
 static ssize_t encrypt_pieces(eddy_filter *filter, void *state, const struct iovec *piece,
                               size_t count)
 {
+    (void)filter;
     struct connection *connection = state;
     if (is_inherited(connection))
         return refuse_inherited();
     char record[RECORD_SIZE];
     size_t taken = 0, offset = 0;
     clear_errors();
-    connection->wire.write_result = 0;
     connection->unread_answers = 0;
     for (const struct iovec *end = piece + count; piece < end;) {
-        if (connection->wire.write_result) {
-            eddy_filter_resume_output(filter);
-            break;
-        }
         const char *text = record;
         size_t size = piece->iov_len - offset;
         if (size >= RECORD_SIZE || (size && piece + 1 == end)) {
@@ -305,14 +295,6 @@ static int receive(eddy_filter *filter, void *state, const char *data, size_t si
     int error = decrypt(connection);
     connection->wire.input_size = 0;
     return error;
-}
-
-static int receive_end(eddy_filter *filter, void *state)
-{
-    (void)filter;
-    struct connection *connection = state;
-    connection->is_end_held = turn_is_awaited(&connection->turn);
-    return connection->is_end_held ? 0 : end_input(connection);
 }
 
 static int send_end(eddy_filter *filter, void *state)

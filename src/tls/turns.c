@@ -1,16 +1,8 @@
 #include "turns.h"
 
-#include <time.h>
+#include "base/spin.h"
 
 #define LEAST_SHARE EDDY_MS(1)
-
-/* The loop's clock may be virtual, and this is about the processor's time. */
-static eddy_ns real_time(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return EDDY_SEC(now.tv_sec) + now.tv_nsec;
-}
 
 static void give_turns(eddy_loop *loop, void *state)
 {
@@ -20,14 +12,14 @@ static void give_turns(eddy_loop *loop, void *state)
     if (list_is_empty(&queue->waiting))
         return;
     /* The loop doesn't sleep while some wait, so the time since then went to other work. */
-    eddy_ns now = real_time(), share = yielded_at ? now - yielded_at : 0;
+    eddy_ns now = real_now(), share = yielded_at ? now - yielded_at : 0;
     eddy_ns end = now + (share > LEAST_SHARE ? share : LEAST_SHARE);
     do {
         struct turn *turn = OWNER_OF(list_shift(&queue->waiting), struct turn, link);
         turn->take(turn);
         if (list_is_empty(&queue->waiting))
             return;
-    } while ((now = real_time()) < end);
+    } while ((now = real_now()) < end);
     queue->yielded_at = now;
     eddy_request_phases(loop, EDDY_PHASE_IO);
 }
@@ -67,7 +59,7 @@ struct turn_queue *eddy_tls_turn_queue(eddy_loop *loop)
 
 void eddy_tls_await_turn(eddy_loop *loop, struct turn_queue *queue, struct turn *turn)
 {
-    if (turn_is_awaited(turn))
+    if (!list_is_empty(&turn->link))
         return;
     list_append(&queue->waiting, &turn->link);
     eddy_request_phases(loop, EDDY_PHASE_IO);

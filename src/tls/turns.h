@@ -28,9 +28,4 @@ struct turn_queue *eddy_tls_turn_queue(eddy_loop *loop);
 /* Has `take` called once, unless the turn's link is removed first. */
 void eddy_tls_await_turn(eddy_loop *loop, struct turn_queue *queue, struct turn *turn);
 
-static inline bool turn_is_awaited(const struct turn *turn)
-{
-    return !list_is_empty(&turn->link);
-}
-
 #endif
