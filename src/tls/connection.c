@@ -84,6 +84,16 @@ static int check_answers(struct connection *connection)
                      name_of_peer(connection));
 }
 
+/*
+ * OpenSSL does this by itself only after data, and not after a handshake or a ticket. Before 3.0.14
+ * it would also free a buffer that holds the start of a record.
+ */
+static void release_buffers(SSL *ssl)
+{
+    if (!SSL_has_pending(ssl) && strcmp(SSL_rstate_string(ssl), "RH") == 0)
+        SSL_free_buffers(ssl);
+}
+
 /* Takes all of the wire's input, so that nothing waits inside OpenSSL for more traffic. */
 static int decrypt(struct connection *connection)
 {
@@ -104,8 +114,10 @@ static int decrypt(struct connection *connection)
             return -EPROTO;
         if (size > 0 && eddy_filter_deliver(connection->filter, text, (size_t)size) == -ENOMEM)
             return -ENOMEM;
-        if (size <= 0 && !connection->wire.input_size)
+        if (size <= 0 && !connection->wire.input_size) {
+            release_buffers(ssl);
             break;
+        }
     }
     return 0;
 }
@@ -186,6 +198,7 @@ static int shake_hands(struct connection *connection)
     }
     if (note_facts(&connection->facts))
         return -ENOMEM;
+    release_buffers(ssl);
     eddy_filter_ready(connection->filter);
     return decrypt(connection);
 }

@@ -65,8 +65,11 @@ eddy_stream *eddy_tls_connect(eddy_loop *loop, const char *address, eddy_tls_con
         return eddy_fail_to_make("stream");
     /* The handlers come last, so that they never hear of a stream that the caller didn't get. */
     eddy_stream *stream = eddy_connect(loop, address, client.options.connect, NULL, arg);
-    if (!stream || (push(stream, &client.plan) == 0 &&
-                    (!handlers || eddy_stream_set_handlers(stream, handlers, arg) == 0)))
+    if (!stream)
+        return NULL;
+    /* One that has failed already needs no filter to say why. */
+    int error = eddy_stream_is_writable(stream) ? push(stream, &client.plan) : 0;
+    if (!error && (!handlers || eddy_stream_set_handlers(stream, handlers, arg) == 0))
         return stream;
     eddy_stream_abort(stream);
     return eddy_fail_to_make("stream");

@@ -50,7 +50,7 @@ TEST_ONCE(contexts, load_pem_as_people_save_it)
     const struct certificate *leaf =
         CERTIFICATE(.subject = "leaf", .names = LOOPBACK_NAMES, .issuer = middle);
     const char *chain = leaf->chain_text, *key = leaf->key_text;
-    check_serves(rig, FILES_OF(leaf));
+    check_serves(rig, files_of(leaf));
     check_serves(rig, SOURCE(.chain_text = chain, .key_text = key));
     check_serves(rig, SOURCE(.chain_text = chain, .key_file = leaf->key_file));
 
@@ -92,7 +92,7 @@ TEST_ONCE(contexts, name_what_is_wrong_with_a_file)
     check_refused(eddy_tls_server_context(
                       chain, save_text("%.28s%s", good->key_text, good->key_text + 60), NULL),
                   EINVAL, "damaged private key");
-    check_refused(context_from(FILES_OF(CERTIFICATE(.rsa_bits = 1024))), EINVAL, "key too small");
+    check_refused(context_from(files_of(CERTIFICATE(.rsa_bits = 1024))), EINVAL, "key too small");
 
     check_refused(eddy_tls_server_context(chain, good->key_text, NULL), EINVAL, "PEM text");
     CHECK_LACKS(eddy_last_error(), "PRIVATE");
@@ -145,7 +145,7 @@ TEST_ONCE(contexts, refuse_bad_options)
 {
     char long_name[300] = "";
     memset(long_name, 'a', sizeof long_name - 1);
-    eddy_tls_certificate source = FILES_OF(loopback_certificate());
+    eddy_tls_certificate source = files_of(loopback_certificate());
     check_refused(eddy_tls_server_context(NULL, NULL, NULL), EINVAL, "needs a certificate");
     check_refused(context_from(SOURCE(.password = "")), EINVAL, "needs a chain");
     check_refused(context_from((eddy_tls_certificate){0}), EINVAL, "eddy_tls_certificate");

@@ -6,7 +6,7 @@
 TEST_ONCE(faults, in_making_a_context_are_reported)
 {
     const struct certificate *named = CERTIFICATE(.names = "DNS:a.test,DNS:*.b.test");
-    eddy_tls_certificate both[] = {FILES_OF(named), FILES_OF(loopback_certificate())};
+    eddy_tls_certificate both[] = {files_of(named), files_of(loopback_certificate())};
     for (size_t successes = 0;; successes++) {
         fail_one_allocation(successes);
         eddy_tls_context *context =
@@ -66,7 +66,8 @@ TEST(faults, in_a_connection_never_pass_for_success)
 
 /* OpenSSL's allocator. It can be set only before OpenSSL's first use. */
 
-static long until_failure = -1, large_blocks;
+static _Thread_local long until_failure = -1, large_blocks;
+static bool is_watching;
 
 struct header {
     _Alignas(max_align_t) size_t size;
@@ -100,9 +101,14 @@ static void *allocate(size_t size, const char *file, int line)
     return resize(NULL, size, file, line);
 }
 
+__attribute__((constructor)) static void watch_openssl(void)
+{
+    is_watching = CRYPTO_set_mem_functions(allocate, resize, release);
+}
+
 static struct rig *new_watched_rig(void)
 {
-    if (!CRYPTO_set_mem_functions(allocate, resize, release))
+    if (!is_watching)
         skip_test("OpenSSL has allocated already");
     return new_rig(OPTIONS(.groups = "X25519"), OPTIONS(.groups = "X25519"));
 }
@@ -129,14 +135,21 @@ TEST_ONCE(faults, in_openssl_fail_the_call_that_starts_tls)
 TEST_ONCE(faults, in_openssl_fail_a_read_or_a_write)
 {
     struct rig *rig = new_watched_rig();
-    for (long successes = 0; successes < 2; successes++) {
+    int failed_writes = 0, failed_reads = 0;
+    for (long successes = 0;; successes++) {
         CHECK_OK(try_connection(rig, NULL));
-        until_failure = successes;
         CHECK_OK(eddy_stream_printf(rig->client, "a"));
-        RUN_UNTIL(rig->loop, rig->at_client.closes && rig->at_server.closes);
-        CHECK_EQ(successes ? rig->at_server.error : rig->at_client.error, -ENOMEM);
-        CHECK_EQ(rig->at_server.received, 0);
+        until_failure = successes;
+        RUN_UNTIL(rig->loop,
+                  rig->at_server.received || (rig->at_client.closes && rig->at_server.closes));
+        if (until_failure >= 0)
+            break;
+        failed_writes += rig->at_client.error == -ENOMEM;
+        failed_reads += rig->at_server.error == -ENOMEM;
+        CHECK(rig->at_server.received || (rig->at_client.error && rig->at_server.error));
     }
+    until_failure = -1;
+    CHECK(failed_writes && failed_reads);
     free_rig(rig);
 }
 

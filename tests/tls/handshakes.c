@@ -48,10 +48,10 @@ TEST(handshakes, name_a_server_that_speaks_plain_http)
 
 TEST(handshakes, have_a_time_limit_on_both_sides)
 {
+    CHECK_OK(eddy_use_virtual_clock(loop));
     struct rig *rig = set_rig(loop, NULL, OPTIONS(.handshake_timeout = EDDY_SEC(5)));
     await_fd(connect_to_loopback(eddy_server_port(rig->listener)), POLLOUT);
     RUN_UNTIL(loop, eddy_server_connections(rig->listener));
-    CHECK_OK(eddy_use_virtual_clock(loop));
     eddy_ns start = eddy_now(loop);
     struct record seen = {0};
     eddy_stream *stream = open_stream(loop, open_socket_pair().near, &recording, &seen);
@@ -82,6 +82,17 @@ TEST(handshakes, take_bytes_singly_or_with_data_and_the_end_behind)
     CHECK_STR(rig->at_server.message, "");
     CHECK_STR(rig->at_server.text, "early");
     raw_free(peer);
+}
+
+TEST_ONCE(handshakes, leave_a_failure_to_connect_as_it_is)
+{
+    struct rig *rig = new_rig(NULL, NULL);
+    struct record seen = {0};
+    CHECK(eddy_tls_connect(rig->loop, "unix:/no/such", rig->client_context,
+                           CONNECT(.server_name = "localhost"), &recording, &seen));
+    RUN_UNTIL(rig->loop, seen.closes);
+    CHECK_EQ(seen.error, -ENOENT);
+    free_rig(rig);
 }
 
 static int hellos;
@@ -265,6 +276,7 @@ TEST(starttls, can_stand_on_tls)
     struct rig *rig = set_rig(loop, NULL, NULL);
     CHECK_OK(try_connection(rig, NULL));
     eddy_tls_context *inner = server_context(loop, CERTIFICATE(.names = "DNS:inner.test"), NULL);
+    rig->at_server.connects = rig->at_client.connects = 0;
     CHECK_OK(eddy_tls_start_server(rig->server, inner));
     CHECK_OK(eddy_tls_start_client(rig->client, "inner.test", rig->client_context, NULL));
     CHECK_OK(eddy_stream_printf(rig->client, "twice"));

@@ -10,11 +10,11 @@ static const char *served_for(struct rig *rig, const char *name)
 TEST_ONCE(server_names, choose_the_certificate)
 {
     eddy_tls_certificate all[] = {
-        FILES_OF(CERTIFICATE(.subject = "first", .names = "IP:127.0.0.1")),
-        FILES_OF(CERTIFICATE(.subject = "wild", .names = "DNS:*.example.test")),
-        FILES_OF(CERTIFICATE(.subject = "exact", .names = "DNS:x.test,DNS:WWW.example.test")),
-        FILES_OF(CERTIFICATE(.subject = "later", .names = "DNS:x.test")),
-        FILES_OF(CERTIFICATE(.subject = "common.test")),
+        files_of(CERTIFICATE(.subject = "first", .names = "IP:127.0.0.1")),
+        files_of(CERTIFICATE(.subject = "wild", .names = "DNS:*.example.test")),
+        files_of(CERTIFICATE(.subject = "exact", .names = "DNS:x.test,DNS:WWW.example.test")),
+        files_of(CERTIFICATE(.subject = "later", .names = "DNS:x.test")),
+        files_of(CERTIFICATE(.subject = "common.test")),
     };
     struct rig *rig = new_rig(OPTIONS(.certificates = all, .certificate_count = 5),
                               OPTIONS(.insecure_skips_verification = true));
@@ -44,8 +44,8 @@ TEST_ONCE(server_names, choose_the_certificate)
 TEST_ONCE(server_names, may_have_two_kinds_of_key)
 {
     eddy_tls_certificate both[] = {
-        FILES_OF(CERTIFICATE(.subject = "ecdsa", .names = LOOPBACK_NAMES)),
-        FILES_OF(CERTIFICATE(.subject = "rsa", .names = LOOPBACK_NAMES, .rsa_bits = 2048)),
+        files_of(CERTIFICATE(.subject = "ecdsa", .names = LOOPBACK_NAMES)),
+        files_of(CERTIFICATE(.subject = "rsa", .names = LOOPBACK_NAMES, .rsa_bits = 2048)),
     };
     struct rig *rig =
         new_rig(OPTIONS(.certificates = both, .certificate_count = 2, .never_resumes = true), NULL);
@@ -61,7 +61,7 @@ TEST_ONCE(certificates, are_replaced_while_running)
 {
     struct rig *rig = new_rig(NULL, OPTIONS(.never_resumes = true));
     CHECK_STR(served_for(rig, NULL), "CN=localhost");
-    eddy_tls_certificate next[] = {FILES_OF(CERTIFICATE(.subject = "new", .names = LOOPBACK_NAMES)),
+    eddy_tls_certificate next[] = {files_of(CERTIFICATE(.subject = "new", .names = LOOPBACK_NAMES)),
                                    SOURCE(.chain_file = "/no/such.pem")};
     CHECK_EQ(eddy_tls_set_certificates(rig->server_context, next, 2), -ENOENT);
     CHECK_EQ(eddy_tls_set_certificates(rig->server_context, next, 0), -EINVAL);

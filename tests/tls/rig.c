@@ -2,6 +2,11 @@
 
 #include <stdio.h>
 
+eddy_tls_certificate files_of(const struct certificate *certificate)
+{
+    return SOURCE(.chain_file = certificate->chain_file, .key_file = certificate->key_file);
+}
+
 static void release_context(eddy_loop *loop, void *context)
 {
     eddy_tls_context_release(context);

@@ -13,7 +13,6 @@
 #define CONNECT(...)                                                                               \
     (&(eddy_tls_connect_options){.size = sizeof(eddy_tls_connect_options), __VA_ARGS__})
 #define SOURCE(...)  ((eddy_tls_certificate){.size = sizeof(eddy_tls_certificate), __VA_ARGS__})
-#define FILES_OF(it) SOURCE(.chain_file = (it)->chain_file, .key_file = (it)->key_file)
 
 struct rig {
     eddy_loop *loop;
@@ -26,6 +25,8 @@ struct rig {
     const eddy_stream_handlers *handlers;
     int connections, handshake_errors;
 };
+
+eddy_tls_certificate files_of(const struct certificate *certificate);
 
 /** Contexts that last as long as the loop. NULL stands for the loopback certificate or its root. */
 eddy_tls_context *server_context(eddy_loop *loop, const struct certificate *certificate,

@@ -176,7 +176,7 @@ THREADED_TEST_ONCE(sessions, are_shared_by_threads)
 {
     struct rig *rig = new_rig(NULL, NULL);
     struct shared shared = {rig->server_context, rig->client_context,
-                            FILES_OF(loopback_certificate())};
+                            files_of(loopback_certificate())};
     CHECK(!connect_over_a_pair(&shared));
     pthread_t other = start_thread(connect_often, &shared);
     connect_often(&shared);

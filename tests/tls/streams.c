@@ -261,6 +261,26 @@ TEST(closing, by_finish_with_tickets_unread_loses_nothing)
     leave_with_tickets_unread(loop, eddy_stream_finish);
 }
 
+TEST(closing, is_clean_if_the_peer_has_said_all_and_gone)
+{
+    struct socket_pair pair = open_socket_pair();
+    struct record seen = {0};
+    eddy_stream_handlers ending = recording;
+    ending.end = NULL;
+    CHECK_OK(eddy_tls_start_server(open_stream(loop, pair.near, &ending, &seen),
+                                   server_context(loop, NULL, NULL)));
+    struct raw_peer *peer = raw_start(loop, pair.far, 0);
+    CHECK(raw_shake_hands(peer));
+    CHECK(SSL_write(peer->ssl, "all", 3) == 3 && SSL_shutdown(peer->ssl) == 0);
+    raw_flush(peer);
+    CHECK_OK(close(hand_over(pair.far)));
+    raw_free(peer);
+    /* Neither the tickets nor the close_notify can be sent. */
+    RUN_UNTIL(loop, seen.closes);
+    CHECK_STR(seen.text, "all");
+    CHECK_STR(seen.message, "");
+}
+
 TEST(closing, has_a_time_limit)
 {
     struct rig *rig = set_rig(loop, NULL, NULL);
@@ -278,13 +298,13 @@ TEST(closing, has_a_time_limit)
 
 TEST(closing, waits_for_a_program_that_has_paused)
 {
+    CHECK_OK(eddy_use_virtual_clock(loop));
     struct rig *rig = connected_rig(loop, NULL);
     eddy_stream_pause(rig->client);
     eddy_stream_end(rig->client);
     CHECK_GE(eddy_stream_write(rig->server, pattern(0), 20000), 0);
     eddy_stream_end(rig->server);
     RUN_UNTIL(loop, rig->at_server.closes);
-    CHECK_OK(eddy_use_virtual_clock(loop));
     ticks_while_waiting(loop, EDDY_SEC(100));
     CHECK_STR(rig->at_client.message, "");
     eddy_stream_resume(rig->client);
@@ -312,6 +332,7 @@ TEST(fork, leaves_the_connection_to_the_parent)
     for (int writes = 0; writes < 2; writes++) {
         pid_t child = fork_child();
         if (child == 0) {
+            CHECK_OK(eddy_loop_after_fork(loop));
             if (writes)
                 eddy_stream_printf(rig->server, "child");
             else

@@ -4,7 +4,7 @@
 static int try_server(struct rig *rig, const struct certificate *certificate, const char *name)
 {
     CHECK_OK(eddy_tls_set_certificates(rig->server_context,
-                                       (eddy_tls_certificate[]){FILES_OF(certificate)}, 1));
+                                       (eddy_tls_certificate[]){files_of(certificate)}, 1));
     return try_connection(rig, CONNECT(.server_name = name));
 }
 
@@ -128,7 +128,7 @@ TEST(verification, comes_before_any_output)
 
 static int try_client(struct rig *rig, const struct certificate *certificate)
 {
-    eddy_tls_certificate source = certificate ? FILES_OF(certificate) : SOURCE();
+    eddy_tls_certificate source = certificate ? files_of(certificate) : SOURCE();
     CHECK_OK(eddy_tls_set_certificates(rig->client_context, &source, certificate != NULL));
     return try_connection(rig, CONNECT(.server_name = "b.test"));
 }
@@ -136,8 +136,8 @@ static int try_client(struct rig *rig, const struct certificate *certificate)
 /* The name picks the second certificate, which mustn't lose the demand for the client's. */
 static struct rig *new_demanding_rig(bool allows_anonymous_clients)
 {
-    eddy_tls_certificate both[] = {FILES_OF(loopback_certificate()),
-                                   FILES_OF(CERTIFICATE(.names = "DNS:b.test"))};
+    eddy_tls_certificate both[] = {files_of(loopback_certificate()),
+                                   files_of(CERTIFICATE(.names = "DNS:b.test"))};
     return new_rig(OPTIONS(.certificates = both, .certificate_count = 2,
                            .trust_path = test_authority()->chain_file,
                            .allows_anonymous_clients = allows_anonymous_clients),
