@@ -12,7 +12,7 @@
 #define OPTIONS(...) (&(eddy_tls_options){.size = sizeof(eddy_tls_options), __VA_ARGS__})
 #define CONNECT(...)                                                                               \
     (&(eddy_tls_connect_options){.size = sizeof(eddy_tls_connect_options), __VA_ARGS__})
-#define SOURCE(...)  ((eddy_tls_certificate){.size = sizeof(eddy_tls_certificate), __VA_ARGS__})
+#define SOURCE(...) ((eddy_tls_certificate){.size = sizeof(eddy_tls_certificate), __VA_ARGS__})
 
 struct rig {
     eddy_loop *loop;
