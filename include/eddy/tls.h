@@ -135,6 +135,12 @@ EDDY_API eddy_server *eddy_tls_listen(eddy_loop *loop, const char *address,
                                       eddy_tls_context *context,
                                       const eddy_server_options *options);
 
+/**
+ * Puts TLS on a server from elsewhere, such as eddy_listen_fd(), and returns that server. If it
+ * fails, it closes the server, so that nothing is served without TLS.
+ */
+EDDY_API eddy_server *eddy_tls_serve(eddy_server *server, eddy_tls_context *context);
+
 /** Options for a client's connection. Zero is the default for each. Everything is copied. */
 typedef struct eddy_tls_connect_options {
     /** sizeof(eddy_tls_connect_options). */

@@ -14,19 +14,32 @@ static void free_server_plan(void *arg)
     eddy_free(plan);
 }
 
+static int add_filter(eddy_server *server, eddy_tls_context *context)
+{
+    int error = server ? eddy_tls_context_check(context, true) : eddy_fail_null("socket server");
+    if (error)
+        return error;
+    struct connection_plan *plan = eddy_alloc(sizeof *plan);
+    if (!plan)
+        return -ENOMEM;
+    plan->context = eddy_tls_context_retain(context);
+    return eddy_server_add_filter(server, &eddy_tls_filter, plan, free_server_plan);
+}
+
+eddy_server *eddy_tls_serve(eddy_server *server, eddy_tls_context *context)
+{
+    if (add_filter(server, context) == 0)
+        return server;
+    eddy_server_close(server);
+    return eddy_fail_to_make("socket server");
+}
+
 eddy_server *eddy_tls_listen(eddy_loop *loop, const char *address, eddy_tls_context *context,
                              const eddy_server_options *options)
 {
-    eddy_server *server =
-        eddy_tls_context_check(context, true) ? NULL : eddy_listen(loop, address, options);
-    struct connection_plan *plan = server ? eddy_alloc(sizeof *plan) : NULL;
-    if (plan) {
-        plan->context = eddy_tls_context_retain(context);
-        if (eddy_server_add_filter(server, &eddy_tls_filter, plan, free_server_plan) == 0)
-            return server;
-    }
-    eddy_server_close(server);
-    return eddy_fail_to_make("socket server");
+    if (eddy_tls_context_check(context, true))
+        return eddy_fail_to_make("socket server");
+    return eddy_tls_serve(eddy_listen(loop, address, options), context);
 }
 
 struct client_plan {

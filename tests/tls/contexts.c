@@ -189,6 +189,10 @@ TEST_ONCE(contexts, are_for_one_role)
     struct rig *rig = new_rig(NULL, NULL);
     CHECK(!eddy_tls_listen(rig->loop, "0", rig->client_context, NULL));
     CHECK_CONTAINS(eddy_last_error(), "eddy_tls_server_context");
+    eddy_server *plain = eddy_listen(rig->loop, "0", NULL);
+    int port = eddy_server_port(plain);
+    CHECK(plain && !eddy_tls_serve(plain, rig->client_context));
+    listen_on_loopback(&port);
     CHECK(!eddy_tls_connect(rig->loop, eddy_server_address(rig->listener), rig->server_context,
                             NULL, NULL, NULL));
     CHECK_CONTAINS(eddy_last_error(), "eddy_tls_client_context");
