@@ -412,6 +412,7 @@ static inline void call(eddy_loop *loop, int fd, unsigned direction)
     loop->ran_callback = true;
     bool observed = observe(loop, direction == READER ? CALL_READER : CALL_WRITER, (uint64_t)fd,
                             (eddy_any_fn)target.fn);
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a listener's events go with it. */
     bool keep = target.fn(loop, fd, target.arg);
     if (unlikely(observed))
         eddy_handler_end(loop);

@@ -1,4 +1,3 @@
-#include "alarm.h"
 #include "loop_state.h"
 
 #include <errno.h>
@@ -51,22 +50,6 @@ void eddy_request_phases(eddy_loop *loop, unsigned phases)
 {
     if (loop)
         loop->layers.requested |= phases & (EDDY_PHASE_IO | EDDY_PHASE_CLOSE | EDDY_PHASE_FLUSH);
-}
-
-void eddy_set_alarm(eddy_loop *loop, eddy_ns time)
-{
-    if (!loop->layers.alarm || time < loop->layers.alarm)
-        loop->layers.alarm = time;
-}
-
-eddy_ns eddy_layers_check_alarm(eddy_loop *loop)
-{
-    eddy_ns left = loop->layers.alarm - loop_now(loop);
-    if (left > 0)
-        return left;
-    loop->layers.alarm = 0;
-    loop->layers.requested |= EDDY_PHASE_IO;
-    return 0;
 }
 
 bool eddy_layers_trim(eddy_loop *loop)

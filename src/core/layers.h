@@ -12,14 +12,10 @@ typedef struct layer_set {
     struct attached_layer *newest;
     unsigned requested;
     size_t pending[PENDING_KINDS];
-    /* See alarm.h. 0 if there is none. */
-    eddy_ns alarm;
 } layer_set;
 
 /* Runs one of the EDDY_PHASE_* phases, which must have been requested. */
 void eddy_layers_run(eddy_loop *loop, unsigned phase);
-/* Rings the alarm, which must be set, if it is due. Returns the time left. */
-eddy_ns eddy_layers_check_alarm(eddy_loop *loop);
 
 /* Returns true if a layer wants to be trimmed again. */
 bool eddy_layers_trim(eddy_loop *loop);

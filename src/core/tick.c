@@ -53,10 +53,6 @@ typedef struct wait_plan {
 static wait_plan plan_sleep(eddy_loop *loop, eddy_ns max_wait)
 {
     eddy_ns to_timer = loop->timers.live ? eddy_timers_longest_sleep(loop) : EDDY_FOREVER;
-    if (unlikely(loop->layers.alarm)) {
-        eddy_ns to_alarm = eddy_layers_check_alarm(loop);
-        to_timer = to_alarm < to_timer ? to_alarm : to_timer;
-    }
     eddy_ns least = to_timer < max_wait ? to_timer : max_wait;
     if (!loop->clock.is_virtual || to_timer == 0)
         return (wait_plan){.timeout = least};
@@ -158,8 +154,6 @@ static inline void run_io_phase(eddy_loop *loop)
         eddy_signals_take(&loop->signals);
     if (loop->fds.ready_count)
         eddy_fd_dispatch(loop);
-    if (unlikely(loop->layers.alarm))
-        eddy_layers_check_alarm(loop);
     run_layers(loop, EDDY_PHASE_IO);
     if (has_signals)
         eddy_signals_run(loop);

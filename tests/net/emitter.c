@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include <stdlib.h>
-
 static eddy_emitter *emitter;
 
 static void note(void *payload, void *arg)
