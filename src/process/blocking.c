@@ -45,9 +45,10 @@ bool eddy_is_own_nonblocking_socket(int fd)
     struct stat status, standard;
     if (!is_nonblocking(fd, &status) || !S_ISSOCK(status.st_mode))
         return false;
+    /* The BSDs give every TCP socket the inode 0, and then this errs on the side of others. */
     for (int number = 0; number <= STDERR_FILENO; number++)
-        if (number == fd || (fstat(number, &standard) == 0 && status.st_ino &&
-                             standard.st_dev == status.st_dev && standard.st_ino == status.st_ino))
+        if (fstat(number, &standard) == 0 && S_ISSOCK(standard.st_mode) &&
+            standard.st_dev == status.st_dev && standard.st_ino == status.st_ino)
             return false;
     /* A server that listens on it would hang in accept(). */
     struct sockaddr_storage peer;

@@ -67,8 +67,9 @@ static void reset_signals(bool keep_ignored)
 {
     struct sigaction usual = {.sa_handler = SIG_DFL}, current;
     for (int signo = 1; signo <= LAST_SIGNAL; signo++)
-        if (!keep_ignored || sigaction(signo, NULL, &current) < 0 || current.sa_handler != SIG_IGN)
-            sigaction(signo, &usual, NULL);
+        if (!keep_ignored || eddy_sigaction(signo, NULL, &current) < 0 ||
+            current.sa_handler != SIG_IGN)
+            eddy_sigaction(signo, &usual, NULL);
 }
 
 static int take_identity(const eddy_identity *identity)

@@ -3,6 +3,7 @@ eddy_sources += files(
   'child_fds.c',
   'exit_watch.c',
   'launch.c',
+  'modes.c',
   'platform.c',
   'process.c',
   'pty.c',
@@ -10,6 +11,7 @@ eddy_sources += files(
   'search.c',
   'start.c',
   'stdio_ends.c',
+  'terminal.c',
 )
 install_headers('../../include/eddy/terminal.h', subdir: 'eddy')
 

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#if EDDY_HAVE_PIDFD || EDDY_HAVE_CLOSE_RANGE || EDDY_HAVE_GETDENTS64
+#if EDDY_HAVE_PIDFD || EDDY_HAVE_CLOSE_RANGE || EDDY_HAVE_GETDENTS64 || defined(__FreeBSD__)
 #include <sys/syscall.h>
 #endif
 
@@ -55,8 +55,11 @@ int eddy_reopen(int fd, int flags)
 int eddy_reopen(int fd, int flags)
 {
     char path[PATH_MAX];
-    errno = ttyname_r(fd, path, sizeof path);
-    return errno ? -1 : fd_off_stdio(open(path, flags | O_CLOEXEC | O_NOCTTY));
+    int error = ttyname_r(fd, path, sizeof path);
+    if (!error)
+        return fd_off_stdio(open(path, flags | O_CLOEXEC | O_NOCTTY));
+    errno = error;
+    return -1;
 }
 #endif
 
@@ -103,6 +106,16 @@ int eddy_set_groups(gid_t group, const gid_t *groups, size_t count)
     for (size_t i = 0; i < count; i++)
         all[i + 1] = groups[i];
     return setgroups((int)count + 1, all);
+#endif
+}
+
+int eddy_sigaction(int signo, const struct sigaction *action, struct sigaction *previous)
+{
+#ifdef __FreeBSD__
+    /* libthr's keeps the handlers in a table, which a vfork() child shares with its parent. */
+    return syscall(SYS_sigaction, signo, action, previous);
+#else
+    return sigaction(signo, action, previous);
 #endif
 }
 

@@ -31,6 +31,8 @@ int eddy_set_groups(gid_t group, const gid_t *groups, size_t count);
 
 /* The rest are safe between vfork() and exec. */
 
+int eddy_sigaction(int signo, const struct sigaction *action, struct sigaction *previous);
+
 /* Asks for a signal when the parent ends. On Linux that means the parent's thread. */
 int eddy_set_death_signal(int signo);
 

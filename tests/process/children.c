@@ -2,9 +2,7 @@
 
 #include "support/sandbox.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -81,16 +79,6 @@ void await_reaper(void)
     while (live_blocks())
         poll(NULL, 0, 1);
     check_no_children();
-}
-
-struct pty open_pty(void)
-{
-    int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-    int master = close_after_test(posix_openpt(flags));
-    CHECK_OK(grantpt(master) || unlockpt(master));
-    int slave = close_after_test(open(ptsname(master), flags | O_NONBLOCK));
-    CHECK_OK(fcntl(master, F_SETFL, O_NONBLOCK));
-    return (struct pty){master, slave};
 }
 
 void check_no_children(void)

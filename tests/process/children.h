@@ -43,13 +43,6 @@ void await_exit_of(pid_t pid);
 /** Once every loop is freed, waits until the library has reaped the children that were left. */
 void await_reaper(void);
 
-struct pty {
-    int master, slave;
-};
-
-/** A pty that is nobody's controlling terminal. It is as the harness's descriptors are. */
-struct pty open_pty(void);
-
 /** Fails if the test has a child, running or a zombie. */
 void check_no_children(void);
 

@@ -1,5 +1,6 @@
 /* Which descriptors a child gets, and in what state. */
 #include "children.h"
+#include "ptys.h"
 
 #include "support/sandbox.h"
 
@@ -122,6 +123,19 @@ TEST(descriptors, a_connection_is_made_blocking_unless_the_child_fails_to_start)
                   HAS_DEATH_SIGNAL ? EINVAL : ENOTSUP, "death_signal");
     CHECK(is_nonblocking(pair.near));
     CHECK_STR(probe(loop, OPTIONS(.input = connection, .error = connection)), "0 1 2");
+}
+
+TEST(descriptors, a_stream_never_waits_on_a_connection_that_a_child_has_had)
+{
+    static const char more_than_fits[4000000];
+    eddy_stream *stream =
+        eddy_stream_open(loop, hand_over(open_socket_pair().near), EDDY_STREAM_DUPLEX, NULL, NULL);
+    eddy_stdio connection = {.kind = EDDY_STDIO_FD, .fd = eddy_stream_fd(stream)};
+    CHECK_STR(probe(loop, OPTIONS(.input = connection)), "0 1 2");
+    CHECK_GE(eddy_stream_write(stream, more_than_fits, sizeof more_than_fits), 0);
+    CHECK_NO_SPIN(loop);
+    CHECK(eddy_stream_queued(stream));
+    eddy_stream_abort(stream);
 }
 
 PROCESS_TEST(descriptors, closed_standard_ones_stay_free_and_the_child_gets_null)

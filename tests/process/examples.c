@@ -1,17 +1,32 @@
 /* The examples, run from a shell. */
 #include "children.h"
+#include "ptys.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
 
-/* Runs a script in which "$0" is the example. */
-static struct program_result run_script(const char *example, const char *script)
+static const char *example_path(const char *example)
 {
     if (!HAVE_EXAMPLES)
         skip_test("the examples weren't built");
     char name[64];
     snprintf(name, sizeof name, "examples/%s", example);
-    return run_program(ARGV("sh", "-c", script, build_path(name)));
+    return build_path(name);
+}
+
+/* Runs a script in which "$0" is the example. */
+static struct program_result run_script(const char *example, const char *script)
+{
+    return run_program(ARGV("sh", "-c", script, example_path(example)));
+}
+
+static pid_t start_script_on(struct pty pty, const char *example, const char *script)
+{
+    return start_on_terminal(pty, ARGV("sh", "-c", script, example_path(example)));
 }
 
 static void check_script(const char *example, const char *script, const char *output, int status)
@@ -41,4 +56,94 @@ TEST_ONCE(time_limit, passes_signals_on_and_names_a_missing_program)
     struct program_result result = run_script("time_limit", "\"$0\" 1 eddy-no-such");
     CHECK_EQ(result.status, 127);
     CHECK_CONTAINS(result.output, "no such program");
+}
+
+TEST(on_pty, gives_a_terminal_to_a_pipeline)
+{
+    check_script("on_pty", "\"$0\" sh -c 'stty size; exit 3' </dev/null", "24 80\r\n", 3);
+    check_script("on_pty", "printf 'a\\nbc' | \"$0\" sh -c 'cat >/dev/null; cat; echo' | cat",
+                 "a\r\nbc\r\n", 0);
+}
+
+TEST_ONCE(on_pty, loses_nothing_between_files)
+{
+    const char *script = "d=$(mktemp -d) && cd \"$d\" && trap 'rm -r \"$d\"' EXIT\n"
+                         "{ printf '%020000d\\n%01000d\\n' 1 2; seq 40000; printf end; } >in\n"
+                         "\"$0\" sh -c 'cat >copy' <in >/dev/null && cmp in copy &&\n"
+                         "\"$0\" cat in </dev/null >out && tr -d '\\r' <out | cmp - in";
+    check_script("on_pty", script, "", 0);
+}
+
+TEST_ONCE(on_pty, ends_when_either_side_has_had_enough)
+{
+    check_script("on_pty", "\"$0\" yes </dev/null | head -n 1", "y\r\n", 0);
+    check_script("on_pty", "yes | \"$0\" sh -c 'exit 5' >/dev/null", "", 5);
+    check_script("on_pty", "\"$0\" sh -c 'kill $PPID; exec sleep 40' </dev/null", "",
+                 128 + SIGTERM);
+    struct program_result result = run_script("on_pty", "\"$0\" eddy-no-such </dev/null");
+    CHECK_EQ(result.status, 127);
+    CHECK_CONTAINS(result.output, "no such program");
+}
+
+TEST(on_pty, follows_our_terminal_and_puts_it_back)
+{
+    struct pty pty = open_pty();
+    struct termios usual = settings_of(pty.slave);
+    CHECK_OK(ioctl(pty.master, TIOCSWINSZ, &(struct winsize){.ws_col = 100, .ws_row = 40}));
+    pid_t pid = start_script_on(pty, "on_pty",
+                                "\"$0\" sh -c 'trap \"stty size\" WINCH; trap \"exit 9\" INT;"
+                                "read x; echo $x; stty size; while :; do sleep 0.01; done'");
+    while (settings_of(pty.slave).c_lflag & ICANON)
+        poll(NULL, 0, 1);
+    write_text(pty.master, "hi\r");
+    CHECK_STR(await_on_screen(pty, "100\r\n"), "hi\r\nhi\r\n40 100\r\n");
+    CHECK_OK(ioctl(pty.master, TIOCSWINSZ, &(struct winsize){.ws_col = 90, .ws_row = 30}));
+    CHECK_STR(await_on_screen(pty, "\n"), "30 90\r\n");
+    write_text(pty.master, "\3");
+    await_on_screen(pty, "^C");
+    CHECK_EQ(wait_for_child(pid), 9);
+    check_settings(pty.slave, usual);
+    CHECK(!(fcntl(pty.slave, F_GETFL) & O_NONBLOCK));
+}
+
+TEST(supervisor, prefixes_whole_lines)
+{
+    check_script("supervisor", "\"$0\" 'printf a; echo b >&2; printf c' 'echo d' | sort",
+                 "[1] ab\n[1] c\n[2] d\n", 0);
+}
+
+TEST_ONCE(supervisor, restarts_with_longer_pauses_and_writes_to_a_file)
+{
+    const char *script = "d=$(mktemp -d) && cd \"$d\" && trap 'rm -r \"$d\"' EXIT\n"
+                         "\"$0\" 'echo >>runs; test $(wc -l <runs) = 3' >log && cat log";
+    check_script("supervisor", script,
+                 "[1] failed with status 1; restarting in 0.1 s\n"
+                 "[1] failed with status 1; restarting in 0.2 s\n",
+                 0);
+}
+
+TEST_ONCE(supervisor, keeps_pace_with_its_reader_and_stops_when_that_goes)
+{
+    check_script("supervisor", "\"$0\" 'seq 100000' 'seq 100000' | grep -c '^\\[[12]\\] [0-9]*$'",
+                 "200000\n", 0);
+    check_script("supervisor", "\"$0\" yes 'sleep 40' 2>/dev/null | head -n 1", "[1] y\n", 0);
+}
+
+TEST_ONCE(supervisor, ctrl_c_stops_whole_groups)
+{
+    struct pty pty = open_pty();
+    pid_t pid =
+        start_script_on(pty, "supervisor",
+                        "exec \"$0\" 'sleep 40 | (trap \"\" TERM; echo up $$; sleep 40) & wait'");
+    const char *line = await_on_screen(pty, "\n");
+    CHECK_CONTAINS(line, "[1] up ");
+    pid_t group = (pid_t)strtol(line + strlen("[1] up "), NULL, 10);
+    CHECK_GE(group, 2);
+    write_text(pty.master, "\3");
+    CHECK_OK(wait_for_child(pid));
+    /* Orphans stay zombies where nothing reaps them, as in some containers. */
+    char script[128];
+    snprintf(script, sizeof script, "ps -A -o pgid= -o stat= | grep -c '^ *%ld  *[^Z ]'",
+             (long)group);
+    CHECK_STR(run_program(ARGV("sh", "-c", script)).output, "0\n");
 }

@@ -207,6 +207,16 @@ TEST(spawning, a_failure_passes_through_later_calls)
     CHECK_CONTAINS(eddy_last_error(), "the process is NULL");
 }
 
+TEST(spawning, a_handler_table_may_be_short)
+{
+    size_t size = offsetof(eddy_stream_handlers, end);
+    void *table = malloc(size);
+    memcpy(table, &(eddy_stream_handlers){.size = size, .data = recording.data}, size);
+    eddy_stdio output = {.kind = EDDY_STDIO_STREAM, .handlers = table};
+    CHECK_STR(run_child(loop, ARGV("echo", "hi"), OPTIONS(.output = output))->output, "hi\n");
+    free(table);
+}
+
 static void check_cloexec(int fd)
 {
     CHECK(fcntl(fd, F_GETFD) & FD_CLOEXEC);
