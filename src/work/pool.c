@@ -210,6 +210,12 @@ static void unlock_and_leave(struct workers *workers)
 
 static void hand_back(struct workers *workers, struct task *task)
 {
+    struct task *successor = atomic_exchange(&task->successor, task);
+    if (successor) {
+        /* At the back, so that a long chain starves nothing. */
+        pop_all(&workers->submitted, &workers->queue);
+        list_append(&workers->queue, &successor->link);
+    }
     if (!push(&workers->finished, &task->link))
         return;
     if (workers->loop_waits)
@@ -345,24 +351,40 @@ void eddy_pool_set_limit(struct pool *pool, unsigned limit)
     start_workers(workers, pool->tasks);
 }
 
-int eddy_pool_submit(eddy_loop *loop, struct pool *pool, struct task *task)
+static void count_task(struct pool *pool, struct task *task)
 {
-    if (!pool->workers && !(pool->workers = new_workers(loop, pool->limit)))
-        return -ENOMEM;
-    struct workers *workers = pool->workers;
-    if (workers->count < workers->limit) {
-        int error = start_workers(workers, pool->tasks + 1);
-        if (error)
-            return error;
-    }
     pool->tasks++;
     task->started = false;
+    atomic_store_explicit(&task->successor, NULL, memory_order_relaxed);
+}
+
+static void hand_over(struct workers *workers, struct task *task)
+{
     push(&workers->submitted, &task->link);
     if (atomic_load(&workers->needs_waking)) {
         pthread_mutex_lock(&workers->lock);
         unlock_and_wake(workers);
     }
+}
+
+int eddy_pool_submit(eddy_loop *loop, struct pool *pool, struct task *task)
+{
+    if (!pool->workers && !(pool->workers = new_workers(loop, pool->limit)))
+        return -ENOMEM;
+    int error = start_workers(pool->workers, pool->tasks + 1);
+    if (error)
+        return error;
+    count_task(pool, task);
+    hand_over(pool->workers, task);
     return 0;
+}
+
+void eddy_pool_submit_after(struct pool *pool, struct task *task, struct task *previous)
+{
+    count_task(pool, task);
+    struct task *none = NULL;
+    if (!atomic_compare_exchange_strong(&previous->successor, &none, task))
+        hand_over(pool->workers, task);
 }
 
 bool eddy_pool_withdraw(struct pool *pool, struct task *task)

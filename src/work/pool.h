@@ -9,10 +9,14 @@
 
 #include <eddy/loop.h>
 
+#include <stdatomic.h>
+
 /* Part of the caller's own record. `link` is the pool's until the task is collected. */
 struct task {
     list_link link;
     void (*run)(struct task *task);
+    /* The task that is to follow this one. It points to this one once that has run. */
+    _Atomic(struct task *) successor;
     bool started;
 };
 
@@ -36,7 +40,13 @@ void eddy_pool_set_limit(struct pool *pool, unsigned limit);
  */
 int eddy_pool_submit(eddy_loop *loop, struct pool *pool, struct task *task);
 
-/* Takes a task back, unless it has started. */
+/*
+ * Has `task` run after `previous`, with no help from the loop. `previous` has been submitted, and
+ * has neither been collected nor given a successor.
+ */
+void eddy_pool_submit_after(struct pool *pool, struct task *task, struct task *previous);
+
+/* Takes a task back, unless it has started. It must have no predecessor and no successor. */
 bool eddy_pool_withdraw(struct pool *pool, struct task *task);
 
 /* Appends the tasks that have run to `list`, in the order in which they ended. */
