@@ -215,13 +215,24 @@ eddy_ns eddy_http_exchange_body_limit(const http_exchange *exchange)
     return excess < limit ? limit - excess : 0;
 }
 
-/* A wait that went past its limit was the program's doing, so no more than the limit counts. */
+/* A wait can outlast `body_timeout` only by the program's doing, so no more than that counts. */
 static void count_wait(http_exchange *exchange)
 {
     eddy_ns waited = eddy_now(exchange->pool->loop) - exchange->timed_since;
-    eddy_ns limit = eddy_http_exchange_body_limit(exchange);
+    eddy_ns limit = body_timeout(exchange);
     exchange->use.lag += waited < limit ? waited : limit;
     exchange->use.is_timed = false;
+}
+
+/* The rate is also judged here, since a steady drip could keep putting the timer off. */
+static void begin_wait(http_exchange *exchange)
+{
+    exchange->use.is_timed = true;
+    exchange->timed_since = eddy_now(exchange->pool->loop);
+    const eddy_stream *stream = exchange->response.channel->stream;
+    if (!eddy_http_exchange_body_limit(exchange) && !eddy_stream_arrived(stream) &&
+        !eddy_stream_in_flight(stream))
+        eddy_http_exchange_fail(exchange, 408, ETIMEDOUT, "the body is coming too slowly");
 }
 
 static void count_piece(http_exchange *exchange, size_t size)
@@ -293,8 +304,7 @@ static void feed_body(http_exchange *exchange, http_channel *channel)
     while (wants_body(exchange)) {
         eddy_http_event event = eddy_http_read(reader, &channel->at, channel->end);
         if (event == EDDY_HTTP_GOT_NOTHING && !channel->input_ended) {
-            exchange->use.is_timed = true;
-            exchange->timed_since = eddy_now(exchange->pool->loop);
+            begin_wait(exchange);
             return;
         }
         if (event == EDDY_HTTP_GOT_NOTHING)
