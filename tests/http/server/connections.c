@@ -197,6 +197,7 @@ static void greet(eddy_http_request *request, eddy_http_response *response, void
 
 TEST(cost, steady_requests_allocate_nothing)
 {
+    require_no_filters("what a plain connection costs");
     serve(loop, greet, NULL);
     int client = client_saying("");
     size_t before = 0;
@@ -241,6 +242,7 @@ TEST(cost, idle_connection_takes_at_most_512_bytes)
     };
     if (strcmp(eddy_loop_backend(loop), "libevent") == 0)
         skip_test("libevent's events alone take more than half of that");
+    require_no_filters("what a plain connection costs");
     require_fds(2 * COUNT + 64);
     serve(loop, answer_path, NULL);
     EXPECT(client_saying(GET("/")), OK(1) "/");

@@ -36,6 +36,9 @@ TEST(leaving, is_noticed_behind_input_that_waits)
             CHECK_STR(event_within_two_seconds(), "hangup");
         }
         reset(client);
+        /* A relay that has read its client's end doesn't hear the reset. */
+        if (i % 2 && is_filtered())
+            eddy_http_write(rig.response, NULL, 0);
         CHECK_STR(event_within_two_seconds(), "close:gone");
         SETTLE_UNTIL(!eddy_server_connections(rig.socket));
         eddy_http_abort(rig.response);

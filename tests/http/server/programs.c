@@ -25,6 +25,7 @@ static struct example start_example(const char *path)
 {
     if (!HAVE_EXAMPLES)
         skip_test("the examples aren't built");
+    require_no_filters("curl and the examples");
     require("curl", "--version");
     unset_proxy_variables();
     struct example example = {.program = start_program(ARGV(build_path(path), "0"))};

@@ -217,7 +217,8 @@ static void drive(struct client *client)
         client->visit = begin_visit();
     } else if (choice == 0 || (choice < 4 && !visit->text[visit->sent])) {
         reset(client->fd);
-        visit->has_left = true;
+        /* A relay may keep its own socket open for longer. */
+        visit->has_left = !is_filtered();
         client->visit = NULL;
     } else if (choice == 1) {
         shutdown(client->fd, SHUT_WR);
@@ -273,7 +274,7 @@ TEST(random, clients_and_handlers_keep_the_lifetime_rules)
         if (is_live(each))
             eddy_http_abort(eddy_http_response_of(each->request));
     }
-    CHECK_LACKS(dump_of(loop), "http");
+    CHECK_LACKS(dump_of(loop), "http ");
 }
 
 static void answer_late(eddy_loop *loop, eddy_timer timer, void *request)
@@ -293,7 +294,7 @@ TEST(random, shutdown_answers_every_request_that_has_arrived)
 {
     static const char *const requests[] = {GET("/"), POST_OF(2) "ab",
                                            CHUNKED_POST "1\r\na\r\n0\r\n\r\n"};
-    require_raw_socket();
+    require_no_filters("input that arrives while the loop stands still");
     seed = first_seed();
     CHECK_OK(eddy_use_virtual_clock(loop));
     for (int round = 0; round < 100; round++) {

@@ -9,10 +9,23 @@ struct rig rig;
 
 static char heard[16 << 20];
 
+/* Those that are connected to the server itself, even if a relay has them. */
+static int latest_sockets[4];
+
+static bool is_listening;
+
+static void on_socket_close(eddy_server *socket, void *arg)
+{
+    is_listening = false;
+}
+
 void serve(eddy_loop *loop, eddy_http_request_fn fn, const eddy_http_server_options *options)
 {
     rig.loop = loop;
     rig.socket = eddy_listen(loop, "0", NULL);
+    CHECK_OK(add_test_filter(rig.socket));
+    CHECK_OK(eddy_server_on_close(rig.socket, on_socket_close, NULL));
+    is_listening = true;
     rig.http = eddy_http_server_new(rig.socket, options);
     CHECK(rig.http);
     if (fn)
@@ -24,17 +37,6 @@ void serve_virtually(eddy_loop *loop, eddy_http_request_fn fn,
 {
     CHECK_OK(eddy_use_virtual_clock(loop));
     serve(loop, fn, options);
-}
-
-bool is_filtered(void)
-{
-    return false;
-}
-
-void require_raw_socket(void)
-{
-    if (is_filtered())
-        skip_test("it is about the socket itself, which the filters hide");
 }
 
 void answer_path(eddy_http_request *request, eddy_http_response *response, void *arg)
@@ -113,13 +115,32 @@ const eddy_http_handlers tracing_fate = {
 
 void settle(void)
 {
-    for (int i = 0; i < 4; i++)
+    /* The relay and each filter take ticks of their own. */
+    for (int left = is_filtered() ? 24 : 4; left; left--)
         tick_now(rig.loop);
+}
+
+/* A delayed acknowledgement takes real time, which is for ever on the virtual clock. */
+static void acknowledge(int client)
+{
+#ifdef TCP_QUICKACK
+    setsockopt(client, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+#endif
+}
+
+static void acknowledge_relay(eddy_stream *stream, void *arg)
+{
+    acknowledge(eddy_stream_fd(stream));
 }
 
 void pass_time(eddy_ns time)
 {
     settle();
+    for (size_t i = 0; i < sizeof latest_sockets / sizeof *latest_sockets; i++)
+        acknowledge(latest_sockets[i]);
+    /* A relay passes a reset on only once the server has acknowledged the rest. */
+    if (is_filtered() && is_listening)
+        eddy_server_each_connection(rig.socket, acknowledge_relay, NULL);
     CHECK_OK(eddy_advance_clock(rig.loop, time));
     settle();
 }
@@ -129,14 +150,6 @@ void pass_in_silence(int client, eddy_ns time)
     pass_time(time - 1);
     CHECK(is_silent(client));
     pass_time(1);
-}
-
-/* A delayed acknowledgement takes real time, which is for ever on the virtual clock. */
-static void acknowledge(int client)
-{
-#ifdef TCP_QUICKACK
-    setsockopt(client, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
-#endif
 }
 
 void say_unseen(int client, const char *text)
@@ -159,6 +172,9 @@ int client_saying(const char *text)
 {
     int client = connect_to_loopback(eddy_server_port(rig.socket)), on = 1;
     await_fd(client, POLLOUT);
+    static size_t count;
+    latest_sockets[count++ % (sizeof latest_sockets / sizeof *latest_sockets)] = client;
+    client = relay_through_test_filter(rig.loop, client, AS_CLIENT);
     CHECK_OK(setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on));
     settle();
     say(client, text);

@@ -1,7 +1,11 @@
-/* A server on loopback, and raw clients that talk to it on the test's own thread. */
+/*
+ * A server on loopback, and raw clients that talk to it on the test's own thread. With
+ * $EDDY_TEST_FILTERS, the server has those filters, and each client a relay that speaks them.
+ */
 #ifndef TESTS_HTTP_SERVER_RIG_H
 #define TESTS_HTTP_SERVER_RIG_H
 
+#include "support/scrambler.h"
 #include "support/test.h"
 
 #include <eddy/http.h>
@@ -35,10 +39,6 @@ void serve(eddy_loop *loop, eddy_http_request_fn fn, const eddy_http_server_opti
 /** The same, on the virtual clock. */
 void serve_virtually(eddy_loop *loop, eddy_http_request_fn fn,
                      const eddy_http_server_options *options);
-
-/** Skips a test that is about the socket itself, if the suite is running through filters. */
-void require_raw_socket(void);
-bool is_filtered(void);
 
 /** Listeners: answers with the path; answers with the whole body; only stores the request. */
 void answer_path(eddy_http_request *request, eddy_http_response *response, void *arg);

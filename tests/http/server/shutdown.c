@@ -71,7 +71,7 @@ TEST(shutdown, from_a_listener_still_sends_its_answer)
 
 TEST(shutdown, answers_a_pipeline_that_has_arrived_but_was_not_read)
 {
-    require_raw_socket();
+    require_no_filters("input that arrives while the loop stands still");
     serve_virtually(loop, echo_body, NULL);
     int client = client_saying(GET("/"));
     EXPECT(client, OK(0));
@@ -109,7 +109,7 @@ TEST(shutdown, answers_a_request_that_follows_a_promise_to_stay_open)
 
 TEST(shutdown, answers_connections_in_the_backlog)
 {
-    require_raw_socket();
+    require_no_filters("input that arrives while the loop stands still");
     serve_virtually(loop, answer_path, NULL);
     int clients[100];
     for (size_t i = 0; i < sizeof clients / sizeof *clients; i++) {
@@ -136,7 +136,7 @@ TEST(shutdown, gives_a_new_connection_a_second_to_ask)
 
 TEST(shutdown, answers_what_came_in_time_while_the_program_was_away)
 {
-    require_raw_socket();
+    require_no_filters("input that arrives while the loop stands still");
     serve_virtually(loop, answer_path, NULL);
     int client = client_saying(HEAD_OF("GET /"));
     eddy_http_server_shutdown(rig.http, EDDY_SEC(1));
@@ -158,7 +158,7 @@ static void stop_with_output_in_the_kernel(eddy_ns grace)
 
 TEST(shutdown, never_resets_a_response_that_is_in_the_kernel)
 {
-    require_raw_socket();
+    require_no_filters("the kernel's send buffer");
     serve_virtually(loop, keep, NULL);
     int client = client_saying(GET("/"));
     stop_with_output_in_the_kernel(EDDY_MS(1));
@@ -172,7 +172,7 @@ TEST(shutdown, never_resets_a_response_that_is_in_the_kernel)
 
 TEST(shutdown, is_not_held_up_by_a_client_that_does_not_read)
 {
-    require_raw_socket();
+    require_no_filters("the kernel's send buffer");
     serve_virtually(loop, keep, NULL);
     client_saying(GET("/"));
     stop_with_output_in_the_kernel(EDDY_SEC(10));

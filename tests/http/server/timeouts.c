@@ -100,6 +100,7 @@ TEST(timeout, spares_what_came_while_the_program_was_away)
         {HEAD_OF("POST /"), "Content-Length: 1\r\n\r\nx"},
         {POST_OF(1), "x"},
     };
+    require_no_filters("input that arrives while the loop stands still");
     serve_virtually(loop, echo_body, NULL);
     for (size_t i = 0; i < sizeof halves / sizeof *halves; i++) {
         int client = client_saying(halves[i][0]);
@@ -113,7 +114,7 @@ TEST(timeout, spares_what_came_while_the_program_was_away)
 
 TEST(timeout, of_an_idle_connection_starts_once_the_response_has_arrived)
 {
-    require_raw_socket();
+    require_no_filters("the kernel's send buffer");
     serve_virtually(loop, keep, OPTIONS(.idle_timeout = EDDY_SEC(1)));
     int client = client_saying(GET("/"));
     const eddy_stream *stream = eddy_http_stream(rig.request);
@@ -130,7 +131,7 @@ TEST(timeout, of_an_idle_connection_starts_once_the_response_has_arrived)
 
 TEST(timeout, of_a_response_that_the_kernel_holds_closes)
 {
-    require_raw_socket();
+    require_no_filters("the kernel's send buffer");
     serve_virtually(loop, keep, OPTIONS(.idle_timeout = EDDY_SEC(1)));
     client_saying(GET("/"));
     CHECK_OK(eddy_http_end_text(rig.response, repeated("", "x", 1 << 20, "")));
@@ -166,6 +167,19 @@ TEST(rate, of_a_body_has_a_floor_that_earlier_speed_does_not_lower)
     CHECK_EQ(drip(client, 1), 100);
     CHECK_CONTAINS(hear_all(client), "408 Request Timeout");
     CHECK_TRACE("close:timeout");
+}
+
+TEST(rate, is_not_escaped_by_bytes_that_always_beat_the_timer)
+{
+    require_no_filters("input that arrives while the loop stands still");
+    serve_virtually(loop, echo_body, NULL);
+    int client = client_saying(POST_OF(1000));
+    for (int i = 0; i < 4; i++) {
+        CHECK(is_silent(client));
+        say_unseen(client, "x");
+        CHECK_OK(eddy_advance_clock(loop, EDDY_SEC(29)));
+    }
+    CHECK_CONTAINS(hear_all(client), "the body is coming too slowly");
 }
 
 TEST(rate, holds_for_a_skipped_body_too)
