@@ -229,6 +229,23 @@ int eddy_address_port(const eddy_address *address)
     return ntohs(address->any.sa_family == AF_INET ? address->v4.sin_port : address->v6.sin6_port);
 }
 
+bool eddy_address_is_wildcard(const eddy_address *address)
+{
+    static const struct in6_addr zero;
+    if (address->any.sa_family == AF_INET)
+        return address->v4.sin_addr.s_addr == htonl(INADDR_ANY);
+    return address->any.sa_family == AF_INET6 &&
+           memcmp(&address->v6.sin6_addr, &zero, sizeof zero) == 0;
+}
+
+bool eddy_address_is_for_many(const eddy_address *address)
+{
+    if (address->any.sa_family != AF_INET)
+        return address->any.sa_family == AF_INET6 && address->v6.sin6_addr.s6_addr[0] == 0xff;
+    in_addr_t host = ntohl(address->v4.sin_addr.s_addr);
+    return IN_MULTICAST(host) || host == INADDR_BROADCAST;
+}
+
 void eddy_address_unmap(eddy_address *address)
 {
     if (address->any.sa_family != AF_INET6 || !IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr))
@@ -336,7 +353,7 @@ static int format_path(const eddy_address *address, char *text, size_t size)
     for (size_t i = path_length(address); i--;)
         path[i] = (char)(address->local.sun_path[i] ? address->local.sun_path[i] : '@');
     /* Two kinds of path would otherwise be read back as something else. */
-    const char *guard = strncmp(path, "//", 2) == 0 ? "//" : "";
+    const char *guard = path[0] == '/' && path[1] == '/' ? "//" : "";
     if (*path == '@' && eddy_address_is_path(address))
         guard = "./";
     return snprintf(text, size, "unix:%s%s", guard, path);

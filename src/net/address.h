@@ -46,6 +46,12 @@ static inline bool eddy_address_is_ip(const eddy_address *address)
 /* Is it a Unix address that names a file? */
 bool eddy_address_is_path(const eddy_address *address);
 
+/* Is it 0.0.0.0 or [::]? */
+bool eddy_address_is_wildcard(const eddy_address *address);
+
+/* Is it a multicast address, or the broadcast address that every network has? */
+bool eddy_address_is_for_many(const eddy_address *address);
+
 /* Turns an IPv4 address that is mapped into IPv6 into a plain one, and back. Others stay. */
 void eddy_address_unmap(eddy_address *address);
 void eddy_address_map(eddy_address *address);

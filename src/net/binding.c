@@ -1,8 +1,10 @@
 #include "binding.h"
 
+#include "option.h"
 #include "system_resolver.h"
 
 #include "base/descriptor.h"
+#include "config.h"
 #include "transport/system.h"
 
 #include <eddy/error.h>
@@ -175,6 +177,39 @@ int eddy_binding_adopt(struct binding *binding, int fd, int type)
     binding->fd = fd;
     binding->inherited = true;
     return 0;
+}
+
+int eddy_binding_open_any(struct binding *binding, int family)
+{
+    reset(binding);
+    int fd = eddy_socket_open(family, SOCK_DGRAM);
+    if (fd < 0)
+        return eddy_fail_system(-fd, "can't open a datagram socket");
+    binding->fd = fd;
+    binding->address.any.sa_family = (sa_family_t)family;
+    binding->address.length = sizeof(sa_family_t);
+    /* A Unix socket needs a name to be answered, and Linux makes one up for an empty address. */
+    if (family == AF_UNIX && EDDY_HAVE_ABSTRACT_SOCKETS)
+        bind_to(fd, &binding->address);
+    return 0;
+}
+
+int eddy_binding_connect(struct binding *binding, const eddy_address *peer)
+{
+    eddy_address address = *peer;
+    if (binding->address.any.sa_family == AF_INET6)
+        eddy_address_map(&address);
+    else
+        eddy_address_unmap(&address);
+    if (connect(binding->fd, &address.any, address.length) < 0) {
+        int error = errno;
+        char text[EDDY_ADDRESS_SIZE];
+        eddy_address_format(peer, text, sizeof text);
+        return eddy_fail_system(error, "can't connect to %s", text);
+    }
+    int error = eddy_address_read(&binding->address, binding->fd, false);
+    return error ? error
+                 : eddy_address_format(&binding->address, binding->text, sizeof binding->text);
 }
 
 void eddy_binding_close(struct binding *binding)

@@ -47,6 +47,12 @@ int eddy_binding_open(struct binding *binding, const char *address,
 /* Takes over a socket of that type, which must be listening if it is SOCK_STREAM. */
 int eddy_binding_adopt(struct binding *binding, int fd, int type);
 
+/* Opens a datagram socket that leaves its address to the system. */
+int eddy_binding_open_any(struct binding *binding, int family);
+
+/* Connects a datagram socket, which may give it a new address. A failure leaves it open. */
+int eddy_binding_connect(struct binding *binding, const eddy_address *peer);
+
 /* Closes the socket, and removes its file unless this is a forked child. It may be called twice. */
 void eddy_binding_close(struct binding *binding);
 
