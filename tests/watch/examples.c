@@ -45,6 +45,46 @@ WATCH_TEST(examples, watch_tree_prints_each_change)
     stop(program);
 }
 
+WATCH_TEST(examples, tail_follow_goes_through_rotation_and_truncation)
+{
+    put_file("log", "start\n");
+    struct program program = start_program(ARGV(example("tail_follow"), "log"));
+    CHECK_STR(read_until(program, "\n"), "start\n");
+    append_to_file("log", "more\n");
+    CHECK_STR(read_until(program, "\n"), "more\n");
+
+    CHECK_OK(rename("log", "log.1"));
+    put_file("log", "");
+    append_to_file("log.1", "late\n");
+    append_to_file("log", "rotated\n");
+    CHECK_STR(read_until(program, "rotated\n"), "late\nrotated\n");
+
+    put_file("log", "cut\n");
+    CHECK_STR(read_until(program, "\n"), "cut\n");
+    put_file("log", "cut, and longer than before\n");
+    CHECK_STR(read_until(program, "\n"), "cut, and longer than before\n");
+    CHECK_OK(unlink("log"));
+    put_file("log", "anew\n");
+    CHECK_STR(read_until(program, "\n"), "anew\n");
+    stop(program);
+}
+
+WATCH_TEST_ONCE(examples, tail_follow_waits_for_a_long_file_and_refuses_a_folder)
+{
+    struct program program = start_program(ARGV(example("tail_follow"), "logs/log"));
+    make_folders("logs");
+    for (int i = 0; i < 20; i++)
+        append_to_file("whole", text_of("%8000d\n", i));
+    CHECK_OK(rename("whole", "logs/log"));
+    for (int i = 0; i < 20; i++)
+        CHECK_STR(read_until(program, "\n"), text_of("%8000d\n", i));
+    stop(program);
+
+    struct program_result result = run_program(ARGV(example("tail_follow"), "logs"));
+    CHECK_EQ(result.status, 1);
+    CHECK_CONTAINS(result.output, "logs");
+}
+
 #if ON_INOTIFY
 /* The limit is that of a new user namespace, and not the machine's. */
 WATCH_TEST_ONCE(examples, watch_tree_names_the_kernels_limit_and_goes_on)

@@ -4,13 +4,17 @@ if watch_has_inotify
   watch_tests += files('faults.c')
 endif
 watch_dl = cc.find_library('dl', required: false)
+watch_examples = []
+foreach name : ['tail_follow', 'watch_tree']
+  watch_examples += get_variable('examples', {}).get(name, [])
+endforeach
 
 test_programs += {
   'name': 'watch',
   'sources': [watch_tests, files('examples.c')],
   'c_args': '-DON_INOTIFY=@0@'.format(watch_has_inotify.to_int()),
   'dependencies': watch_dl,
-  'depends': get_variable('examples', {}).get('watch_tree', []),
+  'depends': watch_examples,
 }
 
 # The same tests on the kqueue source: this program has its own copy of watching, over a mock.
