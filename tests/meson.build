@@ -43,7 +43,11 @@ foreach program : test_programs
     'test-' + name,
     program['sources'],
     c_args: program.get('c_args', []),
-    dependencies: [harness_dep, program.get('dependencies', [])],
+    dependencies: [
+      harness_dep,
+      program.get('dependencies', []),
+      has_tls and 'tls' in program.get('filters', {}) ? tls_filter_dep : [],
+    ],
     export_dynamic: true,
     include_directories: program.get('include_directories', []),
     link_args: program.get('link_args', []),

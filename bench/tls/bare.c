@@ -48,6 +48,8 @@ int main(int argc, char **argv)
     int queue = epoll_create1(0), listener = context ? listen_on_free_port() : -1;
     if (listener < 0 || !watch(queue, listener, NULL))
         return 1;
+    /* One system call reads a record, and not one for its header and another for the rest. */
+    SSL_CTX_set_read_ahead(context, 1);
     if (getenv("RELEASE_BUFFERS"))
         SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
     for (struct epoll_event events[MOST_EVENTS];;) {

@@ -14,6 +14,9 @@ static void on_read(struct bufferevent *connection, void *arg)
     (void)arg;
     struct evbuffer *input = bufferevent_get_input(connection);
     struct evbuffer *output = bufferevent_get_output(connection);
+    /* This saves a system call. Any sooner, and a request right behind the handshake would stall.
+     */
+    SSL_set_read_ahead(bufferevent_openssl_get_ssl(connection), 1);
     if (answer_size) {
         evbuffer_drain(input, evbuffer_get_length(input));
         evbuffer_add_reference(output, answer, answer_size, NULL, NULL);

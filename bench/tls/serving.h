@@ -25,8 +25,6 @@ static inline SSL_CTX *set_up(int argc, char **argv)
         return NULL;
     }
     SSL_CTX_set_mode(context, SSL_MODE_NO_AUTO_CHAIN);
-    /* One system call reads a record, and not one for its header and another for the rest. */
-    SSL_CTX_set_read_ahead(context, 1);
     return context;
 }
 

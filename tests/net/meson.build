@@ -31,7 +31,7 @@ test_programs += {
     'stream_model.c',
   ),
   'dependencies': cc.find_library('dl', required: false),
-  'filters': {'1': ['auto', 'select', 'libev'], '2': ['io_uring', 'poll', 'libevent']},
+  'filters': {'1': ['auto', 'select', 'libev'], '2': ['io_uring', 'poll', 'libevent'], 'tls': ['auto']},
 }
 
 # The backend's table is private to the library, so this program has its own copy of that.

@@ -1,5 +1,6 @@
 /* Leak checks run as part of the test's body, because Criterion passes a test whose .fini fails. */
 #include "fixture.h"
+#include "scrambler.h"
 #include "test.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@ static void begin_test(void)
     unsetenv("BXFI_MAP");
     begin_checks();
     begin_counting_blocks();
+    prepare_test_filter();
     /* libkqueue opens descriptors on first use, and keeps them. */
     if (WITH_LIBKQUEUE)
         eddy_backend_check("kqueue");

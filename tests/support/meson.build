@@ -53,4 +53,5 @@ if has_tls
       dependencies: [harness_base_dep, openssl_dep],
     ),
   )
+  tls_filter_dep = declare_dependency(dependencies: certificates_dep, sources: files('tls_filter.c'))
 endif

@@ -222,6 +222,22 @@ bool is_filtered(void)
     return choice && *choice && strcmp(choice, "0") != 0;
 }
 
+const struct tls_filter *tls_filter;
+
+static bool is_tls(void)
+{
+    const char *choice = getenv("EDDY_TEST_FILTERS");
+    return choice && strcmp(choice, "tls") == 0;
+}
+
+void prepare_test_filter(void)
+{
+    if (is_tls() && !tls_filter)
+        skip_test("this program was built without TLS");
+    if (is_tls())
+        tls_filter->prepare();
+}
+
 void require_no_filters(const char *why)
 {
     if (is_filtered())
@@ -234,18 +250,24 @@ struct test_filter test_filter(enum filter_role role)
     const char *choice = is_filtered() ? getenv("EDDY_TEST_FILTERS") : NULL;
     if (!choice)
         return (struct test_filter){0};
+    if (is_tls())
+        return tls_filter->as_filter(role);
     CHECK(strcmp(choice, "1") == 0 || strcmp(choice, "2") == 0);
     return (struct test_filter){&scrambler, *choice == '2' ? &stacked : NULL};
 }
 
 int push_test_filter(eddy_stream *stream, enum filter_role role)
 {
+    if (is_tls())
+        return tls_filter->start(stream, role);
     struct test_filter filter = test_filter(role);
     return !filter.ops || eddy_stream_push_filter(stream, filter.ops, filter.arg) ? 0 : -errno;
 }
 
 int add_test_filter(eddy_server *server)
 {
+    if (is_tls())
+        return tls_filter->serve(server);
     struct test_filter filter = test_filter(AS_SERVER);
     return filter.ops ? eddy_server_add_filter(server, filter.ops, filter.arg, NULL) : 0;
 }

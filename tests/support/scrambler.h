@@ -2,7 +2,8 @@
  * A filter that does all that a real one may: it shakes hands, buffers, cuts the bytes into records
  * of its own, scrambles them, and ends late. A connection that ends without its last record fails.
  *
- * $EDDY_TEST_FILTERS says how many of them a suite is to run through: none, 1 or 2.
+ * $EDDY_TEST_FILTERS says how many of them a suite is to run through: none, 1 or 2. With "tls"
+ * it runs through TLS instead.
  */
 #ifndef TESTS_SUPPORT_SCRAMBLER_H
 #define TESTS_SUPPORT_SCRAMBLER_H
@@ -48,5 +49,15 @@ int add_test_filter(eddy_server *server);
  * is idle. With no filter, it returns `fd`.
  */
 int relay_through_test_filter(eddy_loop *loop, int fd, enum filter_role role);
+
+/** For the harness: tls_filter.c sets this in the programs that have it. */
+extern const struct tls_filter {
+    void (*prepare)(void);
+    int (*start)(eddy_stream *stream, enum filter_role role);
+    int (*serve)(eddy_server *server);
+    struct test_filter (*as_filter)(enum filter_role role);
+} * tls_filter;
+
+void prepare_test_filter(void);
 
 #endif
