@@ -5,7 +5,12 @@ endforeach
 
 # These join eddy to other libraries, and are built where those are installed.
 integration_examples = {}
-foreach name, package : {'curl_multi': 'libcurl', 'glib_embed': 'glib-2.0', 'redis_async': 'hiredis'}
+foreach name, package : {
+  'cares_resolver': 'libcares',
+  'curl_multi': 'libcurl',
+  'glib_embed': 'glib-2.0',
+  'redis_async': 'hiredis',
+}
   library = dependency(package, include_type: 'system', required: false)
   if library.found()
     integration_examples += {name: executable(name, name + '.c', dependencies: [eddy_dep, library])}

@@ -105,7 +105,7 @@ EDDY_API int eddy_set_resolver(eddy_loop *loop, const eddy_resolver *resolver, v
 
 /**
  * Adds an address to the answer, best first. Its port is ignored, and so is one that is of the
- * wrong family or there already. If memory runs out, the look-up fails with -ENOMEM.
+ * wrong family or there already. If memory runs out, the query ends with -ENOMEM.
  */
 EDDY_API void eddy_query_add_address(eddy_query *query, const struct sockaddr *address,
                                      size_t length);

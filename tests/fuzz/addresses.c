@@ -12,26 +12,29 @@ unsigned if_nametoindex(const char *name)
     return strcmp(name, "lo") == 0;
 }
 
-void try_input(const char *text, size_t size)
+static void try_as(const char *text, int type)
 {
     struct endpoint first, second;
-    int error = eddy_endpoint_parse(&first, text);
+    int error = eddy_endpoint_parse_as(&first, text, type);
     if (error) {
         REQUIRE(error == -EINVAL && strstr(eddy_last_error(), "bad address"));
         return;
     }
     if (!first.address.length) {
+        const char *colon = strrchr(text, ':');
         REQUIRE(*first.host && !strpbrk(first.host, " \t\r\n:/@[]"));
-        REQUIRE(first.port == strtoul(strrchr(text, ':') + 1, NULL, 10));
+        REQUIRE(first.port == (colon ? strtoul(colon + 1, NULL, 10) : 0));
         return;
     }
-    char once[EDDY_ADDRESS_SIZE], twice[EDDY_ADDRESS_SIZE];
+    char once[EDDY_ADDRESS_SIZE];
     REQUIRE(eddy_address_format(&first.address, once, sizeof once) == 0);
+    REQUIRE(eddy_endpoint_parse_as(&second, once, type) == 0 && second.port == first.port);
+    REQUIRE(eddy_address_compare(&first.address, &second.address) == 0);
+}
 
-    /* "unix://" is a prefix of its own, which takes the slashes of such a path. */
-    if (strncmp(once, "unix://", 7) == 0)
-        return;
-    REQUIRE(eddy_endpoint_parse(&second, once) == 0 && second.port == first.port);
-    REQUIRE(eddy_address_format(&second.address, twice, sizeof twice) == 0);
-    REQUIRE(strcmp(once, twice) == 0);
+void try_input(const char *text, size_t size)
+{
+    try_as(text, SOCK_STREAM);
+    try_as(text, SOCK_DGRAM);
+    try_as(text, 0);
 }

@@ -6,6 +6,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/socket.h>
@@ -35,13 +36,19 @@ static struct addrinfo *make_entry(int family, const char *text)
     return &entry->info;
 }
 
+static bool is_mock_name(const char *name)
+{
+    const char *end = strstr(name, "mock.test");
+    return end && strcmp(end, "mock.test") == 0;
+}
+
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
                 struct addrinfo **found)
 {
     bool ipv4 = hints->ai_family == AF_INET;
     struct mock_family answer = {.addresses = {ipv4 ? "127.0.0.1" : "::1"}};
-    if (strcmp(name, "mock.test") == 0) {
+    if (is_mock_name(name)) {
         answer = ipv4 ? mock_ipv4 : mock_ipv6;
         mock_lookups++;
     } else if (strcasecmp(name, "localhost") != 0 && strcmp(name, "unix") != 0) {
@@ -66,3 +73,26 @@ void freeaddrinfo(struct addrinfo *list)
         free(list);
     }
 }
+
+#ifdef __FreeBSD__
+typedef size_t text_size;
+#else
+typedef socklen_t text_size;
+#endif
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, readability-non-const-parameter)
+ */
+int getnameinfo(const struct sockaddr *address, socklen_t size, char *name, text_size name_size,
+                char *service, text_size service_size, int flags)
+{
+    struct sockaddr_in v4;
+    if (address->sa_family != AF_INET)
+        return EAI_NONAME;
+    memcpy(&v4, address, sizeof v4);
+    if (v4.sin_addr.s_addr != htonl(INADDR_LOOPBACK))
+        return EAI_NONAME;
+    snprintf(name, name_size, "localhost");
+    return 0;
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name, readability-non-const-parameter)
+ */

@@ -1,6 +1,6 @@
 /*
- * Stands in for getaddrinfo(). It knows "localhost", "unix", and "mock.test" as set here. No name
- * reaches the system's resolver.
+ * Stands in for getaddrinfo() and getnameinfo(). It knows "localhost", "unix", and "mock.test" and
+ * the names under it as set here; only 127.0.0.1 has a name. Nothing reaches the system's resolver.
  */
 #ifndef TESTS_NET_MOCK_RESOLVER_H
 #define TESTS_NET_MOCK_RESOLVER_H
