@@ -71,7 +71,8 @@ EDDY_API void eddy_request_phases(eddy_loop *loop, unsigned phases);
 
 /**
  * Has every layer's `trim` called in about a second, and then once a second until none returns
- * true. It can't fail, isn't work, and doesn't end a waiting eddy_tick().
+ * true; a run that runs out of work calls them at once, twice. It can't fail, isn't work, and
+ * doesn't end a waiting eddy_tick().
  */
 EDDY_API void eddy_request_trim(eddy_loop *loop);
 
@@ -91,7 +92,7 @@ EDDY_API void eddy_notify(eddy_loop *loop);
 typedef enum eddy_pending {
     /** Keeps the loop alive. Unlike eddy_hold(), the program can't undo it by mistake. */
     EDDY_PENDING_OBJECT,
-    /** Also has every tick ask the backend, as a completion operation in flight needs. */
+    /** Also has every tick ask the backend, even if no descriptor is watched. */
     EDDY_PENDING_IO,
     /** Also keeps the virtual clock from jumping, as a job on another thread needs. */
     EDDY_PENDING_JOB,

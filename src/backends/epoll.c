@@ -1,6 +1,7 @@
 /* The epoll backend. Each registration carries its token, which exposes those that outlive an fd.
  */
 #include "base/array.h"
+#include "base/descriptor.h"
 #include "builtin.h"
 #include "config.h"
 #include "support/epoll_probe.h"
@@ -52,7 +53,8 @@ static int epoll_open(eddy_loop *loop, void **state)
     if (!self)
         return -ENOMEM;
     self->loop = loop;
-    self->fd = epoll_create1(EPOLL_CLOEXEC);
+    /* io_uring opens one later, when the core no longer fills 0 to 2. */
+    self->fd = fd_off_stdio(epoll_create1(EPOLL_CLOEXEC));
     int error = self->fd < 0 ? eddy_fail_system(errno, "refused by the kernel: epoll_create1")
                              : make_room(self);
     if (error) {

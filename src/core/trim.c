@@ -6,16 +6,19 @@ void eddy_request_trim(eddy_loop *loop)
         trim_request(&loop->trim);
 }
 
-/* Returns true if a queue is still large. The tick sees for itself whether the pool is. */
-static bool trim_core(eddy_loop *loop)
+/* Returns true if another trim is wanted. The tick sees for itself whether the pool wants one. */
+static bool trim_all(eddy_loop *loop)
 {
+    eddy_begin_counting_frees();
+    bool again = eddy_layers_trim(loop);
+    eddy_end_counting_frees();
     eddy_timers_begin_trim(&loop->timers);
     /* What the descriptors' owners have freed is with the allocator. */
     if (eddy_fd_table_trim(&loop->fds))
         eddy_release_free_memory();
-    bool is_large = eddy_queue_trim(&loop->deferred);
-    is_large |= eddy_queue_trim(&loop->immediates);
-    return eddy_posts_trim(&loop->posts) || is_large;
+    again |= eddy_queue_trim(&loop->deferred);
+    again |= eddy_queue_trim(&loop->immediates);
+    return eddy_posts_trim(&loop->posts) || again;
 }
 
 eddy_ns eddy_trim(eddy_loop *loop)
@@ -28,10 +31,7 @@ eddy_ns eddy_trim(eddy_loop *loop)
         return left;
 
     loop->trim.due = 0;
-    eddy_begin_counting_frees();
-    bool again = eddy_layers_trim(loop);
-    eddy_end_counting_frees();
-    if (trim_core(loop) || again)
+    if (trim_all(loop))
         eddy_request_trim(loop);
     return 0;
 }
@@ -44,8 +44,7 @@ void eddy_trim_at_end(eddy_loop *loop)
     loop->trim.next_at_end = now + TRIM_PERIOD;
     /* The first round forgets what was needed lately. */
     for (int round = 0; round < 2; round++) {
-        eddy_layers_trim(loop);
-        trim_core(loop);
+        trim_all(loop);
         while (eddy_timers_trim_step(&loop->timers))
             continue;
     }
