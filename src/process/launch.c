@@ -133,7 +133,7 @@ __attribute__((noinline)) static int run_child(attempt *launch)
 __attribute__((noinline)) static pid_t make_child(attempt *launch)
 {
     /* Another user mustn't share our memory, and libc would change the user of all our threads. */
-    /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork) */
+    /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
     pid_t pid = launch->plan->options->identity ? fork() : vfork();
     if (pid == 0)
         _exit(run_child(launch)); /* NOLINT(clang-analyzer-unix.Vfork) */

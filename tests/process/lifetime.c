@@ -194,8 +194,8 @@ PROCESS_TEST(lifetime, a_forked_child_can_be_watched)
 {
     struct child early = {0}, late = {0};
     pid_t ended = fork_to_exit(5), waiting = fork_child();
-    while (waiting == 0)
-        pause();
+    if (waiting == 0)
+        _exit(pause());
     await_exit_of(ended);
     CHECK(eddy_process_watch(loop, ended, record_exit, &early));
     eddy_process *process = eddy_process_watch(loop, waiting, record_exit, &late);
