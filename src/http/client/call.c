@@ -197,8 +197,6 @@ static int send_request(eddy_http_call *call)
     call->writer = request->framing;
     call->interim_responses = 0;
     expect_response(call);
-    if (call->is_paused)
-        eddy_stream_pause(stream);
 
     result = eddy_client_request_write_head(request, stream);
     if (result >= 0 && request->body.size)
@@ -277,17 +275,6 @@ int eddy_http_call_end(eddy_http_call *call)
     if (call->state == ANSWERED)
         eddy_stream_await_drain(call->lease.stream);
     return 0;
-}
-
-static void on_drain(pool_lease *lease)
-{
-    eddy_http_call *call = holder_of(lease);
-    if (call->state == ANSWERED && !is_sending(call) && eddy_stream_is_writable(lease->stream))
-        settle(call, true);
-    if (!call->wants_drain || !call->is_body_open)
-        return;
-    call->wants_drain = false;
-    CALL_HANDLER(call, drain, call);
 }
 
 /* Receiving. */
@@ -394,6 +381,17 @@ static void take_end(eddy_http_call *call, bool has_surplus)
         call->answered_at = eddy_now(call->group->loop);
     call->state = ANSWERED;
     eddy_stream_await_drain(call->lease.stream);
+}
+
+static void on_drain(pool_lease *lease)
+{
+    eddy_http_call *call = holder_of(lease);
+    if (call->state == ANSWERED && !call->is_body_open && eddy_stream_is_writable(lease->stream))
+        take_end(call, false);
+    if (!call->wants_drain || !call->is_body_open)
+        return;
+    call->wants_drain = false;
+    CALL_HANDLER(call, drain, call);
 }
 
 static void count_overtime(overtime *late, size_t size)
@@ -514,7 +512,8 @@ void eddy_http_call_pause(eddy_http_call *call)
     if (!call)
         return;
     call->is_paused = true;
-    if (call->lease.stream)
+    /* Until the response begins, which pauses the stream itself, a handshake may need input. */
+    if (call->state > ASKING && call->lease.stream)
         eddy_stream_pause(call->lease.stream);
 }
 

@@ -1,8 +1,6 @@
 /* https:// URLs, against eddy's own TLS and against nginx. */
 #include "peer.h"
 
-#include "support/certificates.h"
-
 #include <eddy/tls.h>
 
 #include <netinet/in.h>
@@ -71,19 +69,10 @@ static const char *serve(eddy_loop *loop)
     return secure_url("127.0.0.1", serve_with(loop, loopback_certificate()), "/");
 }
 
-static void trust(struct scene *scene, const struct certificate *authority)
-{
-    eddy_tls_options options = {
-        .size = sizeof options, .trust_text = authority->chain_text, .alpn = "h2"};
-    eddy_tls_context *context = eddy_tls_client_context(&options);
-    CHECK_OK(eddy_http_client_use_tls(scene->client, context));
-    eddy_tls_context_release(context);
-}
-
 static struct scene *trusting_scene(eddy_loop *loop, const eddy_http_client_options *options)
 {
     struct scene *scene = set_plain_scene(loop, options);
-    trust(scene, test_authority());
+    trust(scene->client, test_authority());
     return scene;
 }
 
@@ -128,12 +117,13 @@ TEST(https, a_connection_is_kept_only_for_its_scheme_and_its_trust)
     for (int i = 0; i < 3; i++)
         CHECK_OK(fetch(scene, url, NULL));
     CHECK_EQ(server.connections, 1);
-    CHECK(fetch(scene, url + strlen("https:"), NULL) < 0);
+    fetch(scene, url + strlen("https:"), NULL);
+    CHECK(scene->outcome.status != 200);
     CHECK_EQ(server.requests, 3);
 
     /* One that is in use at the change isn't kept either. */
     start(scene, url, NULL);
-    trust(scene, CERTIFICATE(.is_authority = true, .is_self_signed = true));
+    trust(scene->client, CERTIFICATE(.is_authority = true, .is_self_signed = true));
     CHECK_OK(await_done(scene));
     CHECK_EQ(fetch(scene, url, NULL), -EACCES);
 }

@@ -21,6 +21,13 @@ static void pass(eddy_loop *loop, int seconds)
     settle(loop);
 }
 
+/* While the kernel holds unacknowledged bytes, a stream only samples its progress. */
+static void check_silence_ended(eddy_loop *loop, int due, int limit)
+{
+    CHECK_GE(eddy_now(loop), EDDY_SEC(due));
+    CHECK_LE(eddy_now(loop), EDDY_SEC(due) + EDDY_SEC(limit) / 4);
+}
+
 TEST(lifetime, a_silent_server_times_out)
 {
     CHECK_OK(eddy_use_virtual_clock(loop));
@@ -29,9 +36,9 @@ TEST(lifetime, a_silent_server_times_out)
     int peer = accept_request(scene);
     pass(loop, 59);
     write_text(peer, "HTTP/1.1 200 OK\r\n\r\n");
-    run_out(loop);
+    CHECK_OK(eddy_run(loop));
     CHECK_EQ(scene->outcome.error, -ETIMEDOUT);
-    CHECK_EQ(eddy_now(loop), EDDY_SEC(119));
+    check_silence_ended(loop, 119, 60);
 }
 
 TEST(lifetime, waiting_for_the_program_is_not_silence)
@@ -47,9 +54,9 @@ TEST(lifetime, waiting_for_the_program_is_not_silence)
     pass(loop, 25);
     CHECK_EQ(scene->outcome.dones, 0);
     eddy_http_call_resume(call);
-    run_out(loop);
+    CHECK_OK(eddy_run(loop));
     CHECK_EQ(scene->outcome.error, -ETIMEDOUT);
-    CHECK_EQ(eddy_now(loop), EDDY_SEC(60));
+    check_silence_ended(loop, 60, 10);
 }
 
 TEST(lifetime, the_calls_timeout_spans_redirects)
@@ -61,7 +68,7 @@ TEST(lifetime, the_calls_timeout_spans_redirects)
     pass(loop, 3);
     write_text(peer, "HTTP/1.1 302 R\r\nLocation: /b\r\nContent-Length: 0\r\n\r\n");
     read_head(loop, peer);
-    run_out(loop);
+    CHECK_OK(eddy_run(loop));
     CHECK_EQ(scene->outcome.error, -ETIMEDOUT);
     CHECK_EQ(eddy_now(loop), EDDY_SEC(5));
     await_hangup(loop, peer);
@@ -103,7 +110,7 @@ TEST(lifetime, a_call_cancelled_at_once_sends_nothing)
     int peer = fill_pool(scene);
     eddy_http_call_cancel(start_call(scene, "/", CALL(.method = "POST"), NULL));
     CHECK_EQ(scene->outcome.dones, 0);
-    run_out(loop);
+    CHECK_OK(eddy_run(loop));
     CHECK_EQ(scene->outcome.error, -ECANCELED);
     CHECK_STR(read_text(peer), "");
 }
@@ -132,7 +139,7 @@ TEST(lifetime, closing_the_client_cancels_calls_and_empties_the_pool)
     int idle = fill_pool(scene);
     eddy_http_client_close(scene->client);
     CHECK_TRACE("");
-    run_out(loop);
+    CHECK_OK(eddy_run(loop));
     CHECK_TRACE("the client was closed");
     await_hangup(loop, idle);
 }
@@ -234,6 +241,7 @@ static bool fetch_with_failures(void (*fail)(size_t), size_t successes)
 
 TEST(lifetime, survives_each_failed_allocation)
 {
+    require_no_filters("a peer that allocates nothing");
     for (size_t successes = 0; fetch_with_failures(fail_one_allocation, successes);)
         fetch_with_failures(fail_all_allocations, successes++);
 }

@@ -2,7 +2,6 @@ test_programs += {
   'name': 'http-client',
   'sources': files(
     '../../net/mock_resolver.c',
-    'front.c',
     'hosts.c',
     has_tls ? 'https.c' : 'https_missing.c',
     'lifetime.c',
@@ -25,6 +24,7 @@ test_programs += {
   ],
   'dependencies': [eddy_http_dep, services_dep, has_tls ? certificates_dep : []],
   'depends': get_variable('http_get', []),
+  'filters': {'1': ['auto'], '2': ['io_uring'], 'tls': ['auto']},
 }
 
 # This program stands in for system calls, which the others must get as they are.

@@ -46,7 +46,7 @@ TEST(misuse, tables_and_options_may_be_shorter)
     scene->client = eddy_http_client_new(loop, options);
     start_call(scene, "/", NULL, handlers);
     write_text(accept_request(scene), OK_RESPONSE);
-    run_out(loop);
+    CHECK_OK(eddy_run(loop));
     CHECK_STR(scene->outcome.body, "ok");
     CHECK_EQ(scene->outcome.dones, 0);
 }

@@ -77,7 +77,7 @@ static void check_read(struct scene *scene, const struct odd_response *odd, size
     for (size_t at = 0, size = strlen(odd->text); at < size; at += stride) {
         size_t piece = stride < size - at ? stride : size - at;
         CHECK_EQ(write(peer, odd->text + at, piece), piece);
-        step(scene->loop);
+        tick_now(scene->loop);
     }
     if (odd->kind == ENDED)
         CHECK_OK(shutdown(peer, SHUT_WR));

@@ -1,10 +1,15 @@
 #include "peer.h"
 
+#if HAVE_TLS
+#include <eddy/tls.h>
+#endif
+
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 
 void record_data(eddy_http_call *call, const char *data, size_t size, void *arg)
@@ -41,18 +46,49 @@ void record_done(eddy_http_call *call, int error, const char *message, void *arg
     eddy_http_call_cancel(call);
 }
 
+const char *peer_scheme(void)
+{
+    return is_filtered() && strcmp(getenv("EDDY_TEST_FILTERS"), "tls") == 0 ? "https" : "http";
+}
+
+#if HAVE_TLS
+void trust(eddy_http_client *client, const struct certificate *authority)
+{
+    eddy_tls_options options = {
+        .size = sizeof options, .trust_text = authority->chain_text, .alpn = "h2"};
+    eddy_tls_context *context = eddy_tls_client_context(&options);
+    CHECK_OK(eddy_http_client_use_tls(client, context));
+    eddy_tls_context_release(context);
+}
+#endif
+
+static eddy_http_client *new_client(eddy_loop *loop, eddy_http_client_options options)
+{
+#if HAVE_TLS
+    if (strcmp(peer_scheme(), "https") == 0) {
+        eddy_http_client *client = eddy_http_client_new(loop, &options);
+        trust(client, test_authority());
+        return client;
+    }
+#endif
+    options.filter = test_filter(AS_CLIENT).ops;
+    options.filter_arg = test_filter(AS_CLIENT).arg;
+    return eddy_http_client_new(loop, &options);
+}
+
 struct scene *set_scene(eddy_loop *loop, const eddy_http_client_options *options)
 {
     static struct scene scene;
-    scene = (struct scene){.loop = loop, .client = new_client(loop, options)};
-    scene.listener = listen_as_peer(loop, &scene.port);
+    scene =
+        (struct scene){.loop = loop, .client = new_client(loop, options ? *options : *CLIENT())};
+    CHECK(scene.client);
+    scene.listener = listen_on_loopback(&scene.port);
     return &scene;
 }
 
 struct scene *set_plain_scene(eddy_loop *loop, const eddy_http_client_options *options)
 {
-    if (has_front())
-        skip_test("it needs a direct connection");
+    require_no_filters("a real server, the kernel's queues or a count of memory");
     return set_scene(loop, options);
 }
 
@@ -88,7 +124,7 @@ bool is_readable(int fd)
 static void await_input(eddy_loop *loop, int fd)
 {
     while (!is_readable(fd))
-        step(loop);
+        tick_now(loop);
 }
 
 int accept_peer(eddy_loop *loop, int listener)
@@ -96,6 +132,7 @@ int accept_peer(eddy_loop *loop, int listener)
     await_input(loop, listener);
     int peer = close_after_test(accept(listener, NULL, NULL));
     CHECK_OK(fcntl(peer, F_SETFL, O_NONBLOCK));
+    peer = relay_through_test_filter(loop, peer, AS_SERVER);
     CHECK_OK(setsockopt(peer, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)));
     return peer;
 }
@@ -145,14 +182,14 @@ void reset_peer(int peer)
 int await_done(struct scene *scene)
 {
     while (!scene->outcome.dones)
-        step(scene->loop);
+        tick_now(scene->loop);
     return scene->outcome.error;
 }
 
 void settle(eddy_loop *loop)
 {
-    for (int i = 0; i < 4; i++)
-        step(loop);
+    for (int i = 0; i < (is_filtered() ? 32 : 4); i++)
+        tick_now(loop);
 }
 
 int fill_pool(struct scene *scene)

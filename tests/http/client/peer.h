@@ -2,8 +2,9 @@
 #ifndef TESTS_HTTP_CLIENT_PEER_H
 #define TESTS_HTTP_CLIENT_PEER_H
 
-#include "front.h"
 #include "services/service.h"
+#include "support/certificates.h"
+#include "support/scrambler.h"
 #include "support/test.h"
 
 #include <eddy/http.h>
@@ -18,10 +19,10 @@
 #define OK_RESPONSE "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 #define CHUNKED     "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 
-/** As RUN_UNTIL(), with the front, without waiting, and so without moving a virtual clock. */
+/** As RUN_UNTIL(), without waiting, and so without moving a virtual clock. */
 #define RUN_UNTIL_NOW(loop, condition)                                                             \
     while (!(condition))                                                                           \
-    step(loop)
+    tick_now(loop)
 
 struct outcome {
     int dones, drains, error, status;
@@ -41,15 +42,22 @@ struct scene {
     struct outcome outcome;
 };
 
-/** There is one scene for each test, which outlives its loop. */
+/**
+ * There is one scene for each test, which outlives its loop. Its client and its peers speak through
+ * what $EDDY_TEST_FILTERS asks for. If that is TLS, its URLs are https:// ones.
+ */
 struct scene *set_scene(eddy_loop *loop, const eddy_http_client_options *options);
 
-/** The same, for a test that can't have a front, and is skipped if one is asked for. */
+/** The same, for a test that needs bare sockets, and is skipped if filters are asked for. */
 struct scene *set_plain_scene(eddy_loop *loop, const eddy_http_client_options *options);
 
-/** For a port from listen_as_peer(), and for the scene's. */
+/** "http" or "https", and such URLs for a port of the test's and for the scene's. */
+const char *peer_scheme(void);
 const char *peer_url(int port, const char *path);
 const char *scene_url(const struct scene *scene, const char *path);
+
+/** In a build with TLS, has the client trust only this authority. */
+void trust(eddy_http_client *client, const struct certificate *authority);
 
 /** Calls the scene's listener. NULL `handlers` collect the body and count drains. */
 eddy_http_call *start_call(struct scene *scene, const char *path,

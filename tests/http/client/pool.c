@@ -8,7 +8,7 @@ TEST(pool, idle_connections_are_not_work_and_time_out)
     CHECK_OK(eddy_use_virtual_clock(loop));
     struct scene *scene = set_scene(loop, CLIENT(.idle_timeout = EDDY_SEC(5)));
     int peer = fill_pool(scene);
-    run_out(loop);
+    CHECK_OK(eddy_run(loop));
     CHECK_EQ(eddy_now(loop), 0);
     CHECK_OK(eddy_advance_clock(loop, EDDY_SEC(4)));
     settle(loop);
@@ -16,7 +16,7 @@ TEST(pool, idle_connections_are_not_work_and_time_out)
 
     start_call(scene, "/", NULL, NULL);
     read_head(loop, peer);
-    CHECK(step(loop));
+    CHECK(tick_now(loop));
     CHECK_OK(eddy_advance_clock(loop, EDDY_SEC(10)));
     settle(loop);
     write_text(peer, OK_RESPONSE);
@@ -61,7 +61,7 @@ TEST(pool, keeps_origins_apart_and_drops_the_oldest)
     int peers[3];
     for (int i = 0; i < 3; i++) {
         scene->port = 0;
-        scene->listener = listen_as_peer(loop, &scene->port);
+        scene->listener = listen_on_loopback(&scene->port);
         peers[i] = fill_pool(scene);
     }
     await_hangup(loop, peers[0]);

@@ -57,14 +57,14 @@ TEST(queue, keeps_its_order_and_skips_cancelled_calls)
     answer_next(loop, peer, "GET /1b ");
     answer_next(loop, peer, "GET /2 ");
     answer_next(loop, peer, "GET /4 ");
-    run_out(loop);
+    CHECK_OK(eddy_run(loop));
     CHECK(!is_readable(scene->listener));
 }
 
 TEST(queue, a_busy_host_holds_no_other_back)
 {
     struct scene *scene = set_scene(loop, CLIENT(.max_host_connections = 1));
-    int port = 0, listener = listen_as_peer(loop, &port);
+    int port = 0, listener = listen_on_loopback(&port);
     fetch(scene, scene->port, "/1");
     fetch(scene, scene->port, "/2");
     fetch(scene, port, "/other");
@@ -74,7 +74,7 @@ TEST(queue, a_busy_host_holds_no_other_back)
 TEST(queue, hosts_take_turns_under_the_limit_for_all)
 {
     struct scene *scene = set_scene(loop, CLIENT(.max_connections = 1));
-    int port = 0, listener = listen_as_peer(loop, &port);
+    int port = 0, listener = listen_on_loopback(&port);
     for (int i = 0; i < 3; i++)
         fetch(scene, scene->port, "/");
     fetch(scene, port, "/other");
@@ -162,7 +162,7 @@ TEST(queue, closing_the_client_connects_no_waiting_call)
     accept_request(scene);
     start_call(scene, "/", NULL, NULL);
     eddy_http_client_close(scene->client);
-    run_out(loop);
+    CHECK_OK(eddy_run(loop));
     CHECK_EQ(scene->outcome.error, -ECANCELED);
     CHECK(!is_readable(scene->listener));
 }

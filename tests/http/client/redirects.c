@@ -3,11 +3,17 @@
 
 #include <stdio.h>
 
+/* A connection is kept only if the redirect's body comes with its head, and filters cut it up. */
+static const char *redirect_body(void)
+{
+    return is_filtered() ? "" : "gone";
+}
+
 static void redirect(int peer, int status, const char *location)
 {
     char text[512];
-    snprintf(text, sizeof text, "HTTP/1.1 %d R\r\nLocation: %s\r\nContent-Length: 4\r\n\r\ngone",
-             status, location);
+    snprintf(text, sizeof text, "HTTP/1.1 %d R\r\nLocation: %s\r\nContent-Length: %zu\r\n\r\n%s",
+             status, location, strlen(redirect_body()), redirect_body());
     write_text(peer, text);
 }
 
@@ -87,7 +93,7 @@ TEST(redirects, head_stays_head)
 TEST(redirects, to_another_origin_drop_credentials_for_good)
 {
     struct scene *scene = set_scene(loop, NULL);
-    int other_port = 0, other_listener = listen_as_peer(loop, &other_port);
+    int other_port = 0, other_listener = listen_on_loopback(&other_port);
     char url[128];
     snprintf(url, sizeof url, "%s://a:b@127.0.0.1:%d/", peer_scheme(), scene->port);
     CHECK(eddy_http_fetch(
@@ -119,7 +125,7 @@ TEST(redirects, to_another_origin_drop_credentials_for_good)
 TEST(redirects, to_another_origin_take_the_headers_that_are_shared)
 {
     struct scene *scene = set_scene(loop, NULL);
-    int other_port = 0, other_listener = listen_as_peer(loop, &other_port);
+    int other_port = 0, other_listener = listen_on_loopback(&other_port);
     start_call(scene, "/",
                CALL(.headers = EDDY_HTTP_HEADERS("X-Trace", "1", "X", "secret", "Cookie", "2"),
                     .shared_headers = "x-trace, Cookie"),
@@ -165,7 +171,7 @@ TEST(redirects, that_are_not_followed_are_the_response)
     int peer = accept_request(scene);
     redirect(peer, 302, "/next");
     CHECK_OK(await_done(scene));
-    CHECK_STR(scene->outcome.body, "gone");
+    CHECK_STR(scene->outcome.body, redirect_body());
 
     start_call(scene, "/", NULL, NULL);
     read_head(loop, peer);

@@ -81,7 +81,7 @@ TEST(requests, that_would_break_the_message_are_refused)
         CHECK(!eddy_http_fetch(scene->client, scene_url(scene, "/"), cases[i], NULL, NULL));
         CHECK_EQ(errno, EINVAL);
     }
-    CHECK(!step(loop));
+    CHECK(!tick_now(loop));
     CHECK(!is_readable(scene->listener));
 }
 
@@ -136,13 +136,13 @@ TEST(requests, wait_for_a_slow_server)
         CHECK_LE(live_bytes(), memory_at_rest + 2000000);
         while (scene->outcome.drains < round) {
             received += drain_fd(peer);
-            step(loop);
+            tick_now(loop);
         }
     }
     CHECK_OK(eddy_http_call_end(call));
     while (received < written / sizeof piece * (sizeof piece + 9) + 5) {
         received += drain_fd(peer);
-        step(loop);
+        tick_now(loop);
     }
     write_text(peer, OK_RESPONSE);
     CHECK_OK(await_done(scene));

@@ -40,7 +40,7 @@ static int serve(struct scene *scene, int peer, const struct sample *sample, siz
         CHECK_EQ(scene->outcome.dones, 0);
         piece = piece < size - at ? piece : size - at;
         CHECK_EQ(write(peer, sample->text + at, piece), piece);
-        step(scene->loop);
+        tick_now(scene->loop);
     }
     if (sample->closes)
         CHECK_OK(close(peer));
@@ -149,7 +149,7 @@ TEST(responses, that_never_end_are_refused_in_bounded_memory)
         start_call(scene, "/", NULL, NULL);
         int peer = accept_request(scene);
         write_text(peer, floods[i][0]);
-        for (size_t sent = 0; !scene->outcome.dones; step(loop)) {
+        for (size_t sent = 0; !scene->outcome.dones; tick_now(loop)) {
             ssize_t more = send(peer, filler + sent % size, size - sent % size, MSG_NOSIGNAL);
             sent += more > 0 ? (size_t)more : 0;
             CHECK_LE(sent, 16 << 20);
@@ -196,7 +196,7 @@ TEST(responses, show_their_headers_and_trailers)
     write_text(accept_request(scene),
                "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 201 Made It\r\nTransfer-Encoding: chunked\r\n"
                "Set-Cookie: a\r\nSet-Cookie: b\r\n c\r\n\r\n0\r\nSum: 9\r\n\r\n");
-    run_out(loop);
+    CHECK_OK(eddy_run(loop));
     CHECK_TRACE("201 Made It a Set-Cookie=a Set-Cookie=b   c 9");
 }
 
@@ -229,9 +229,10 @@ TEST(responses, wait_while_paused)
 
     /* A pause on the last piece doesn't go into the pool with the connection. */
     for (int i = 0; i < 2; i++) {
+        settle(loop);
         start_call(scene, "/", NULL, HANDLERS(.data = pause_at_data));
         read_head(loop, peer);
-        write_text(peer, OK_RESPONSE);
+        write_text(peer, "HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\nx");
         CHECK_OK(await_done(scene));
     }
 }

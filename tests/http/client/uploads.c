@@ -22,12 +22,12 @@ TEST(uploads, an_early_answer_survives_a_reset)
     static const char *const answers[] = {"HTTP/1.1 413 Too Large\r\nContent-Length: 2\r\n\r\nok",
                                           OK_RESPONSE};
     CHECK_OK(eddy_use_virtual_clock(loop));
-    struct scene *scene = set_scene(loop, NULL);
+    struct scene *scene = set_plain_scene(loop, NULL);
     for (int round = 0; round < 4; round++) {
         start_upload(scene);
         int peer = accept_peer(loop, scene->listener);
         while (!is_readable(peer))
-            step(loop);
+            tick_now(loop);
         /* With room for more, the client meets the reset by sending, before it reads. */
         if (round / 2)
             CHECK_GE(read(peer, (char[65536]){0}, 65536), 1);
@@ -57,7 +57,7 @@ TEST(uploads, go_on_after_an_early_success)
     int peer = accept_peer(loop, scene->listener);
     write_text(peer, OK_RESPONSE "\r\n");
     static char bytes[65536];
-    for (size_t size = 0; size < LARGE; step(loop)) {
+    for (size_t size = 0; size < LARGE; tick_now(loop)) {
         ssize_t got = read(peer, bytes, sizeof bytes);
         CHECK(got > 0 || (got < 0 && errno == EAGAIN));
         size += got > 0 ? (size_t)got : 0;
@@ -92,11 +92,10 @@ TEST(uploads, that_are_cut_after_an_early_success_fail)
         RUN_UNTIL_NOW(loop, eddy_http_call_status(call));
         settle(loop);
         CHECK_OK(eddy_advance_clock(loop, EDDY_SEC(1)));
-        if (is_silent)
-            run_out(loop);
-        else
+        if (!is_silent)
             reset_peer(peer);
-        CHECK_EQ(await_done(scene), is_silent ? -ETIMEDOUT : -ECONNRESET);
+        RUN_UNTIL(loop, scene->outcome.dones);
+        CHECK_EQ(scene->outcome.error, is_silent ? -ETIMEDOUT : -ECONNRESET);
         CHECK_EQ(scene->outcome.status, 200);
     }
 }
@@ -138,9 +137,10 @@ TEST(uploads, a_server_that_stops_reading_times_out)
     struct scene *scene = set_scene(loop, NULL);
     eddy_http_call *call = start_call(scene, "/", CALL(.streams_body = true), NULL);
     accept_request(scene);
-    for (size_t size = 0; size < LARGE; size += sizeof piece)
+    /* A relay's sockets take their share too. */
+    for (size_t size = 0; size < (is_filtered() ? 3U : 1U) * LARGE; size += sizeof piece)
         CHECK_GE(eddy_http_call_write(call, piece, sizeof piece), 0);
-    run_out(loop);
+    RUN_UNTIL(loop, scene->outcome.dones);
     CHECK_EQ(scene->outcome.error, -ETIMEDOUT);
 }
 

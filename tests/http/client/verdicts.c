@@ -59,7 +59,7 @@ TEST(verdicts, what_has_arrived_reaches_a_paused_call_before_its_timeout)
             CHECK_EQ(scene->outcome.dones, 0);
             eddy_http_call_resume(call);
         }
-        run_out(loop);
+        CHECK_OK(eddy_run(loop));
         CHECK_EQ(scene->outcome.error, i ? -ETIMEDOUT : 0);
     }
 }
@@ -84,7 +84,7 @@ TEST(verdicts, a_flood_does_not_put_the_timeout_off)
     for (int i = 0; !scene->outcome.dones; i++) {
         send(peer, (char[65536]){0}, 65536, MSG_NOSIGNAL);
         CHECK_OK(eddy_advance_clock(loop, EDDY_SEC(1)));
-        step(loop);
+        tick_now(loop);
         CHECK_LE(i, 100);
     }
     CHECK_EQ(scene->outcome.error, -ETIMEDOUT);
@@ -133,7 +133,7 @@ TEST(verdicts, a_pooled_connection_is_checked_before_it_is_used)
 {
     CHECK_OK(eddy_use_virtual_clock(loop));
     for (int fate = 0; fate < 4; fate++) {
-        struct scene *scene = set_scene(loop, NULL);
+        struct scene *scene = set_plain_scene(loop, NULL);
         int peer = fill_pool(scene);
         if (fate == 0)
             CHECK_OK(shutdown(peer, SHUT_WR));
