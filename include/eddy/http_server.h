@@ -114,8 +114,14 @@ EDDY_API const char *eddy_http_target(const eddy_http_request *request);
 /** Returns the target's path, still encoded. It is "*" for `OPTIONS *`, and empty for CONNECT. */
 EDDY_API const char *eddy_http_path(const eddy_http_request *request);
 
-/** Returns the path, decoded except for %00. It may hold "..", so check it before opening it. */
+/** Returns the path, decoded except for %00. It may hold "..": see the next call. */
 EDDY_API const char *eddy_http_decoded_path(eddy_http_request *request);
+
+/**
+ * Returns the path to compare with a prefix such as "/admin/". It is decoded, %2F too, and then rid
+ * of empty, "." and ".." segments, so "//a/%2e%2e/b/." is "/b/". It never climbs above "/".
+ */
+EDDY_API const char *eddy_http_normal_path(eddy_http_request *request);
 
 /**
  * Returns the decoded value of the first query parameter called `name`, or NULL. One without "="
@@ -249,6 +255,13 @@ EDDY_API int eddy_http_write_head(eddy_http_response *response, int status,
 EDDY_API int eddy_http_add_header(eddy_http_response *response, const char *name,
                                   const char *value);
 
+/** As eddy_http_add_header(), but the header replaces all that have its name, in any case. */
+EDDY_API int eddy_http_set_header(eddy_http_response *response, const char *name,
+                                  const char *value);
+
+/** Removes the headers called `name` that the program has added, if any. A NULL is -EINVAL. */
+EDDY_API int eddy_http_remove_header(eddy_http_response *response, const char *name);
+
 /** Replaces the status's usual reason phrase. Fails as eddy_http_add_header() does. */
 EDDY_API int eddy_http_set_reason(eddy_http_response *response, const char *reason);
 
@@ -303,6 +316,27 @@ EDDY_API int eddy_http_send_file(eddy_http_response *response, int fd, uint64_t 
  * sent, and otherwise sees that the body is cut short. If it has ended already, this does nothing.
  */
 EDDY_API void eddy_http_abort(eddy_http_response *response);
+
+/* Forms, of the type application/x-www-form-urlencoded. They need no server. */
+
+/** Decoded parameters. The caller frees it, and its strings last until then. */
+typedef struct eddy_http_form eddy_http_form;
+
+/**
+ * Decodes `size` bytes as eddy_http_query() does a query, less any final line end. Fails with
+ * ENOMEM, or EINVAL if `text` is NULL or has a zero byte. A NULL form has no parameters.
+ */
+EDDY_API eddy_http_form *eddy_http_form_decode(const char *text, size_t size);
+
+/** Returns the value of the first parameter called `name`, or NULL. */
+EDDY_API const char *eddy_http_form_value(eddy_http_form *form, const char *name);
+
+/** Gives the parameter at `index`, or returns false. `name` and `value` may be NULL. */
+EDDY_API bool eddy_http_form_at(eddy_http_form *form, size_t index, const char **name,
+                                const char **value);
+
+/** Frees a form. NULL is harmless. */
+EDDY_API void eddy_http_form_free(eddy_http_form *form);
 
 /* Upgrades. A request that offers one is otherwise like any other. */
 

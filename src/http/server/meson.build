@@ -1,6 +1,7 @@
 http_sources += files(
   'connection.c',
   'exchange.c',
+  'form.c',
   'head_text.c',
   'request.c',
   'response.c',

@@ -8,7 +8,7 @@ void eddy_http_request_start(eddy_http_request *request, const eddy_http_limits 
     request->body_use = BODY_UNASKED;
     request->body_ended = request->awaits_continue = false;
     request->max_body = max_body;
-    request->decoded_path = request->parameters = NULL;
+    request->decoded_path = request->normal_path = request->parameters.strings = NULL;
     eddy_http_reader_start(&request->reader, EDDY_HTTP_A_REQUEST, limits);
 }
 
@@ -78,8 +78,8 @@ static const char *take_origin(eddy_http_request *request, const char *target)
 static bool take_target(eddy_http_request *request)
 {
     const eddy_http_head *head = &request->reader.head;
-    /* The most is a query such as "a&b", which takes three bytes for two, or a path twice over. */
-    if (!eddy_http_buffer_room(&request->derived, 2 * head->target_size + 16))
+    /* The most is for a path: as it came, decoded and normalised. */
+    if (!eddy_http_buffer_room(&request->derived, 3 * head->target_size + 16))
         return refuse(request, 503, "out of memory");
     request->host = head->host ? head->host : "";
     if (has_method(request, HTTP_CONNECT))
@@ -157,11 +157,10 @@ const char *eddy_http_version(const eddy_http_request *request)
 }
 
 /* Adds a string to the room that admission made. */
-static const char *add_decoded(eddy_http_request *request, const char *text, size_t size,
-                               bool plus_is_space)
+static char *add_decoded_path(eddy_http_request *request)
 {
     char *out = request->derived.data + request->derived.size;
-    size = eddy_http_percent_decode(out, text, size, plus_is_space);
+    size_t size = eddy_http_percent_decode(out, request->path, strlen(request->path), false);
     out[size] = '\0';
     request->derived.size += size + 1;
     return out;
@@ -169,65 +168,61 @@ static const char *add_decoded(eddy_http_request *request, const char *text, siz
 
 const char *eddy_http_decoded_path(eddy_http_request *request)
 {
-    if (!request)
+    if (!request || !*request->path)
         return "";
     if (!request->decoded_path)
-        request->decoded_path = add_decoded(request, request->path, strlen(request->path), false);
+        request->decoded_path = add_decoded_path(request);
     return request->decoded_path;
 }
 
-/* The parameters become strings in a row: a name, its value, the next name and so on. */
-static void decode_query(eddy_http_request *request)
+/* RFC 3986, section 5.2.4, in place, and empty segments go too. The path starts with a slash. */
+static char *remove_dot_segments(char *path)
 {
-    request->parameters = request->derived.data + request->derived.size;
-    request->parameter_at = request->parameters;
-    request->parameter_index = request->parameter_count = 0;
-    for (const char *at = request->query; *(at += strspn(at, "&"));) {
-        size_t name_size = strcspn(at, "=&");
-        add_decoded(request, at, name_size, true);
-        at += name_size + (at[name_size] == '=');
-        size_t value_size = strcspn(at, "&");
-        add_decoded(request, at, value_size, true);
-        at += value_size;
-        request->parameter_count++;
+    char *out = path + 1;
+    for (const char *at = out; *at;) {
+        size_t size = strcspn(at, "/"), with_slash = size + (at[size] == '/');
+        if (size == 2 && at[0] == '.' && at[1] == '.') {
+            for (out -= out > path + 1; out[-1] != '/';)
+                out--;
+        } else if (size > 1 || (size && *at != '.')) {
+            memmove(out, at, with_slash);
+            out += with_slash;
+        }
+        at += with_slash;
     }
+    *out = '\0';
+    return path;
 }
 
-static const char *next_string(const char *text)
+const char *eddy_http_normal_path(eddy_http_request *request)
 {
-    return text + strlen(text) + 1;
+    if (!request || *request->path != '/')
+        return eddy_http_path(request);
+    if (!request->normal_path)
+        request->normal_path = remove_dot_segments(add_decoded_path(request));
+    return request->normal_path;
+}
+
+static eddy_http_form *parameters_of(eddy_http_request *request)
+{
+    if (!request || !*request->query)
+        return NULL;
+    eddy_http_buffer *room = &request->derived;
+    if (!request->parameters.strings)
+        room->size += eddy_http_form_fill(&request->parameters, room->data + room->size,
+                                          request->query, strlen(request->query));
+    return &request->parameters;
 }
 
 bool eddy_http_query_at(eddy_http_request *request, size_t index, const char **name,
                         const char **value)
 {
-    if (!request)
-        return false;
-    if (!request->parameters)
-        decode_query(request);
-    if (index >= request->parameter_count)
-        return false;
-    if (index < request->parameter_index) {
-        request->parameter_at = request->parameters;
-        request->parameter_index = 0;
-    }
-    for (; request->parameter_index < index; request->parameter_index++)
-        request->parameter_at = next_string(next_string(request->parameter_at));
-    if (name)
-        *name = request->parameter_at;
-    if (value)
-        *value = next_string(request->parameter_at);
-    return true;
+    return eddy_http_form_at(parameters_of(request), index, name, value);
 }
 
 const char *eddy_http_query(eddy_http_request *request, const char *name)
 {
-    const char *found;
-    for (size_t i = 0; name && eddy_http_query_at(request, i, &found, NULL); i++) {
-        if (strcmp(found, name) == 0)
-            return next_string(found);
-    }
-    return NULL;
+    return eddy_http_form_value(parameters_of(request), name);
 }
 
 const char *eddy_http_header(const eddy_http_request *request, const char *name)

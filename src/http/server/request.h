@@ -3,6 +3,7 @@
 #define EDDY_HTTP_SERVER_REQUEST_H
 
 #include "../message/reader.h"
+#include "form.h"
 
 #include <eddy/http_server.h>
 
@@ -21,14 +22,12 @@ struct eddy_http_request {
     size_t max_body;
     eddy_http_reader reader;
 
-    /* The rest is for request.c. The first two are made on first use. */
-    const char *decoded_path, *parameters;
+    /* The rest is for request.c. The first three are made on first use. */
+    const char *decoded_path, *normal_path;
+    eddy_http_form parameters;
     const char *path, *host, *query;
     /* Parts of the target. Room for all is made first, so that asking for one can't fail. */
     eddy_http_buffer derived;
-    /* Where the last look-up by index stopped, so that a walk takes linear time. */
-    const char *parameter_at;
-    size_t parameter_index, parameter_count;
 };
 
 /* Makes a zeroed or cleared request ready to be read. */

@@ -248,6 +248,58 @@ int eddy_http_add_header(eddy_http_response *response, const char *name, const c
     return result ? result : eddy_http_outgoing_add(&response->headers, name, value);
 }
 
+/* Forgets what was noted of a header, apart from its lines. */
+static void forget_notes(eddy_http_outgoing *headers, const char *name)
+{
+    size_t size = strlen(name);
+    headers->has_length &= !eddy_http_equals(name, size, "content-length");
+    headers->wants_chunks &= !eddy_http_equals(name, size, "transfer-encoding");
+    headers->wants_close &= !eddy_http_equals(name, size, "connection");
+    headers->has_date &= !eddy_http_equals(name, size, "date");
+}
+
+/* Looks only at the lines in the first `searched` bytes. */
+static void remove_lines(eddy_http_buffer *lines, size_t searched, const char *name)
+{
+    size_t kept = 0;
+    for (size_t at = 0, size; at < lines->size; at += size) {
+        const char *line = lines->data + at;
+        size = (size_t)((const char *)memchr(line, '\n', lines->size - at) + 1 - line);
+        if (at < searched &&
+            eddy_http_equals(line, eddy_http_span(line, EDDY_HTTP_TOKEN_CHAR), name))
+            continue;
+        memmove(lines->data + kept, line, size);
+        kept += size;
+    }
+    lines->size = kept;
+}
+
+int eddy_http_set_header(eddy_http_response *response, const char *name, const char *value)
+{
+    int result = eddy_http_check_head_open(response);
+    if (result)
+        return result;
+    eddy_http_outgoing changed = response->headers;
+    forget_notes(&changed, name ? name : "");
+    if ((result = eddy_http_outgoing_add(&changed, name, value)))
+        return result;
+    remove_lines(&changed.lines, response->headers.lines.size, name);
+    response->headers = changed;
+    return 0;
+}
+
+int eddy_http_remove_header(eddy_http_response *response, const char *name)
+{
+    int result = eddy_http_check_head_open(response);
+    if (result)
+        return result;
+    if (!name)
+        return eddy_fail(EINVAL, "can't remove a header: its name is NULL");
+    forget_notes(&response->headers, name);
+    remove_lines(&response->headers.lines, SIZE_MAX, name);
+    return 0;
+}
+
 int eddy_http_set_reason(eddy_http_response *response, const char *reason)
 {
     int result = eddy_http_check_head_open(response);

@@ -2,6 +2,7 @@ test_programs += {
   'name': 'http-server',
   'sources': files(
     'connections.c',
+    'editing.c',
     'leaving.c',
     'programs.c',
     'random.c',
