@@ -93,8 +93,8 @@ EDDY_API eddy_emitter *eddy_http_server_emitter(eddy_http_server *server);
 
 /**
  * Stops listening, answers every request that has arrived, and closes each connection after its
- * last. One that has yet to send a request gets a second to do so. Upgraded connections are the
- * program's to close.
+ * last. One that has yet to send a request gets a second to do so. WebSockets are closed with code
+ * 1001; other upgraded connections are the program's to close.
  *
  * After `grace`, unfinished requests get -ECANCELED and their connections are closed. Output that
  * the kernel has taken is still waited for, while the client keeps reading. With a `grace` of zero

@@ -1,6 +1,8 @@
 /* The server object: its options, its events, its shutdown and its place in the loop. */
 #include "../message/defaults.h"
 #include "connection.h"
+#include "guest.h"
+#include "response.h"
 
 #include <eddy/clock.h>
 #include <eddy/layer.h>
@@ -13,7 +15,7 @@ typedef struct http_layer {
 
 struct eddy_http_server {
     http_connections connections;
-    list_link link;
+    list_link link, guests;
     /* NULL once it has closed. */
     eddy_server *socket;
     eddy_emitter *emitter;
@@ -123,7 +125,7 @@ static void free_server(eddy_http_server *server)
 static void close_if_done(http_connections *connections)
 {
     eddy_http_server *server = OWNER_OF(connections, eddy_http_server, connections);
-    if (server->socket || !list_is_empty(&connections->all))
+    if (server->socket || !list_is_empty(&connections->all) || !list_is_empty(&server->guests))
         return;
     list_remove(&server->link);
     eddy_emit(server->emitter, "close", server);
@@ -163,6 +165,7 @@ static int attach(eddy_http_server *server, eddy_server *socket)
     server->connections.woken = &layer->woken;
     server->connections.on_empty = close_if_done;
     eddy_http_connections_init(&server->connections);
+    list_init(&server->guests);
     server->socket = socket;
     server->grace_end = EDDY_FOREVER;
     list_append(&layer->servers, &server->link);
@@ -221,12 +224,44 @@ eddy_emitter *eddy_http_server_emitter(eddy_http_server *server)
     return eddy_fail_to_make("emitter");
 }
 
+eddy_http_server *eddy_http_server_of(eddy_http_request *request)
+{
+    const http_channel *channel = eddy_http_response_of(request)->channel;
+    return channel ? OWNER_OF(channel->service, eddy_http_server, connections.service) : NULL;
+}
+
+bool eddy_http_server_is_stopping(const eddy_http_server *server)
+{
+    return server->connections.service.phase != PHASE_SERVING;
+}
+
+void eddy_http_server_add_guest(eddy_http_server *server, http_guest *guest)
+{
+    list_append(&server->guests, &guest->link);
+}
+
+void eddy_http_server_remove_guest(eddy_http_server *server, http_guest *guest)
+{
+    list_remove(&guest->link);
+    close_if_done(&server->connections);
+}
+
+static void stop_guests(eddy_http_server *server, bool is_overdue)
+{
+    LIST_FOR_EACH(link, &server->guests)
+    {
+        http_guest *guest = OWNER_OF(link, http_guest, link);
+        guest->stop(guest, is_overdue);
+    }
+}
+
 static void on_grace_over(eddy_loop *loop, eddy_timer timer, void *arg)
 {
     (void)loop, (void)timer;
     eddy_http_server *server = arg;
     eddy_server_close(server->socket);
     eddy_http_connections_end_grace(&server->connections);
+    stop_guests(server, true);
 }
 
 /* Returns false if there is no memory for the timer. */
@@ -248,8 +283,10 @@ void eddy_http_server_shutdown(eddy_http_server *server, eddy_ns grace)
     if (grace > 0 && set_deadline(server, grace)) {
         eddy_server_close_when_accepted(server->socket);
         eddy_http_connections_stop(&server->connections);
+        stop_guests(server, false);
     } else {
         eddy_server_close(server->socket);
         eddy_http_connections_close(&server->connections);
+        stop_guests(server, true);
     }
 }
