@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    LONGEST_LINE = 1000
+    LONGEST_LINE = 4096
 };
 
 static eddy_server *room;
@@ -13,9 +13,11 @@ static eddy_server *room;
 struct member {
     eddy_stream *stream;
     unsigned long number;
-    int length;
-    char line[LONGEST_LINE];
 };
+
+/* The line that is being passed on. */
+static char text[LONGEST_LINE];
+static int length;
 
 static void tell(eddy_stream *stream, void *arg)
 {
@@ -23,43 +25,33 @@ static void tell(eddy_stream *stream, void *arg)
     if (stream == from->stream)
         return;
     /* Waiting for a member who doesn't read would stop the room, so that member has to go. */
-    if (eddy_stream_printf(stream, "%lu: %.*s\n", from->number, from->length, from->line) ==
-        EDDY_STREAM_FULL)
+    if (eddy_stream_printf(stream, "%lu: %.*s\n", from->number, length, text) == EDDY_STREAM_FULL)
         eddy_stream_set_write_timeout(stream, EDDY_SEC(5));
 }
 
-static void say_line(struct member *member)
+static void on_line(eddy_stream *stream, const char *line, size_t size, void *member)
 {
-    if (member->length)
+    (void)stream;
+    length = 0;
+    /* Control characters would reach the other members' terminals. */
+    for (size_t i = 0; i < size; i++)
+        if ((unsigned char)line[i] >= ' ')
+            text[length++] = line[i];
+    if (length)
         eddy_server_each_connection(room, tell, member);
-    member->length = 0;
 }
 
-static void on_data(eddy_stream *stream, const char *data, size_t size, void *arg)
+static void on_close(eddy_stream *stream, void *member)
 {
     (void)stream;
-    struct member *member = arg;
-    for (size_t i = 0; i < size; i++) {
-        /* Control characters would reach the other members' terminals. */
-        if ((unsigned char)data[i] >= ' ')
-            member->line[member->length++] = data[i];
-        if (data[i] == '\n' || member->length == LONGEST_LINE)
-            say_line(member);
-    }
-}
-
-static void on_close(eddy_stream *stream, void *arg)
-{
-    (void)stream;
-    say_line(arg);
-    free(arg);
+    free(member);
 }
 
 static void on_connection(eddy_stream *stream, void *arg)
 {
     (void)arg;
     static const eddy_stream_handlers chat = {
-        .size = sizeof chat, .data = on_data, .close = on_close};
+        .size = sizeof chat, .data = on_line, .close = on_close};
     static unsigned long members;
     struct member *member = malloc(sizeof *member);
     if (!member) {
@@ -68,6 +60,7 @@ static void on_connection(eddy_stream *stream, void *arg)
     }
     *member = (struct member){.stream = stream, .number = ++members};
     eddy_stream_set_handlers(stream, &chat, member);
+    eddy_stream_read_lines(stream, LONGEST_LINE, EDDY_LINES_LAST_UNENDED);
     eddy_stream_printf(stream, "You are number %lu.\n", member->number);
 }
 

@@ -18,7 +18,7 @@ foreach name, package : {
 endforeach
 
 net_examples = []
-foreach name : ['chat_server', 'echo_server', 'multicore_server', 'tcp_proxy']
+foreach name : ['chat_server', 'echo_server', 'multicore_server', 'rate_limit', 'tcp_proxy']
   net_examples += executable(name, name + '.c', dependencies: eddy_dep)
 endforeach
 

@@ -15,6 +15,7 @@
 #include <eddy/memory.h>
 #include <eddy/net.h>
 #include <eddy/process.h>
+#include <eddy/watch.h>
 #include <eddy/work.h>
 
 #endif

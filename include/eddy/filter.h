@@ -45,8 +45,9 @@ typedef struct eddy_filter_ops {
     /** The stream wants input again, after eddy_filter_deliver() returned EDDY_STREAM_FULL. */
     int (*resume)(eddy_filter *filter, void *state);
     /**
-     * Takes output, and returns how many bytes it took. After taking fewer than all, it is offered
-     * no more until eddy_filter_resume_output(). Nothing is offered while the stream below is full.
+     * Takes output, of up to 256 KiB, and returns how many bytes it took. After taking fewer than
+     * all, it is offered no more until eddy_filter_resume_output(). Nothing is offered while the
+     * stream below is full.
      */
     ssize_t (*send)(eddy_filter *filter, void *state, const struct iovec *pieces, size_t count);
     /** The output is over. Call eddy_stream_end() on the stream below, now or later. */
@@ -101,8 +102,9 @@ EDDY_API void eddy_filter_set_handshake_timeout(eddy_filter *filter, eddy_ns lim
  * which may make any call; the filter outlasts them. Otherwise the stream keeps a copy for later.
  *
  * Returns 0, or EDDY_STREAM_FULL if the stream wants no more for now. More is still taken, so only
- * a filter that can make much from little need wait for `resume`. Fails with -EPIPE if the stream
- * is closing, or with -ENOMEM, which also fails it.
+ * a filter that can make much from little need wait for `resume`. One that keeps input to
+ * deliver later should pause its input meanwhile, so that no failure overtakes it. Fails with
+ * -EPIPE if the stream is closing, or with -ENOMEM, which also fails it.
  */
 EDDY_API int eddy_filter_deliver(eddy_filter *filter, const void *data, size_t size);
 

@@ -56,6 +56,10 @@ static void cancel(eddy_stream *stream)
     while (connector->attempt_count) {
         int fd = connector->attempts[--connector->attempt_count];
         eddy_remove_fd(connector->loop, fd);
+        /* It may be up already, and its peer mustn't take it for one that had nothing to say. */
+        if (stream_is_closing(stream) && (stream->output || stream->is_cut) &&
+            !stream_is_inherited(stream))
+            eddy_socket_reset(fd);
         close(fd);
     }
     for (unsigned i = 0; i < FAMILIES; i++)

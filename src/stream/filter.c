@@ -30,6 +30,8 @@ struct eddy_filter {
     bool has_met_end, has_input_ended;
     /* `send` has taken less than it was offered. */
     bool is_output_paused;
+    /* The queue below may hold the program's output, and not only the filter's own. */
+    bool carries_output;
     /* What the I/O phase has to do. */
     bool must_send_end, must_send;
     max_align_t state[];
@@ -187,12 +189,30 @@ void eddy_filter_resume_input(eddy_filter *filter)
         eddy_stream_make_due(filter->above);
 }
 
+static size_t unsent(eddy_filter *filter)
+{
+    return SIZED_FUNCTION(filter->ops, unsent) && !filter->has_failed
+               ? filter->ops->unsent(filter, filter->state)
+               : 0;
+}
+
+/* Call this before the filter writes something of its own. */
+static void note_output_gone(eddy_filter *filter)
+{
+    if (filter->carries_output && !filter->below->has_lost_output &&
+        !eddy_stream_queued(filter->below) && !unsent(filter))
+        filter->carries_output = false;
+}
+
 static void send_end(eddy_filter *filter)
 {
     int result;
     filter->must_send_end = false;
     if (!is_working(filter))
         return;
+    note_output_gone(filter);
+    if (filter->below->phase == PHASE_CLOSED)
+        eddy_stream_make_due(filter->above);
     if (SIZED_FUNCTION(filter->ops, send_end))
         OPERATE(filter, send_end, result, (filter, filter->state));
     else
@@ -219,6 +239,7 @@ static void on_data(eddy_stream *below, const char *data, size_t size, void *arg
     if (!is_working(filter))
         return;
     stream_touch(filter->above, false);
+    note_output_gone(filter);
     filter->is_delivering = true;
     filter->received_end = data + size;
     open_above(filter);
@@ -277,6 +298,7 @@ static ssize_t send_down(eddy_stream *stream, const struct iovec *pieces, size_t
         taken = offered;
     if (taken < 0)
         return taken == -EAGAIN ? -EIO : taken;
+    filter->carries_output = true;
     filter->is_output_paused = taken < offered;
     return !taken ? -EAGAIN : taken < offered ? taken : offered;
 }
@@ -287,13 +309,6 @@ void eddy_filter_resume_output(eddy_filter *filter)
         return;
     filter->must_send = true;
     eddy_stream_make_due(filter->above);
-}
-
-static size_t unsent(eddy_filter *filter)
-{
-    return SIZED_FUNCTION(filter->ops, unsent) && !filter->has_failed
-               ? filter->ops->unsent(filter, filter->state)
-               : 0;
 }
 
 static uint64_t queued(const eddy_stream *stream)
@@ -320,10 +335,11 @@ static int end_output(eddy_stream *stream)
     return END_LATER;
 }
 
-static void offer_room(eddy_filter *filter)
+/* `is_behind` says that some of what a `drain` is waiting for has yet to leave. */
+static void offer_room(eddy_filter *filter, bool is_behind)
 {
     eddy_stream *above = filter->above;
-    if (above->drain == DRAIN_BELOW && unsent(filter)) {
+    if (above->drain == DRAIN_BELOW && is_behind) {
         await_room(above, true);
         eddy_output_send(above);
     } else {
@@ -340,7 +356,7 @@ static void on_drain(eddy_stream *below, void *arg)
     if (below->error && is_working(filter))
         eddy_stream_lost(filter->above, eddy_stream_recall_error(below), false);
     else if (is_working(filter))
-        offer_room(filter);
+        offer_room(filter, unsent(filter));
 }
 
 /* The handshake. */
@@ -386,15 +402,22 @@ static void pass_closing_on(eddy_filter *filter)
     eddy_stream *above = filter->above, *below = filter->below;
     if (below->phase != PHASE_CLOSED || !is_working(filter))
         return;
-    bool holds_input = (filter->is_paused || filter->is_full) && !filter->has_input_ended &&
-                       above->input == INPUT_OPEN && above->phase != PHASE_OPENING;
-    if (below->error || below->is_cut || above->output_state < OUTPUT_ENDING ||
-        above->phase == PHASE_OPENING) {
+    if (filter->is_ready)
+        eddy_stream_opened(above);
+    bool holds_input = (filter->is_paused || filter->is_full) && above->input == INPUT_OPEN &&
+                       above->phase != PHASE_OPENING;
+    /* A peer that has said all and gone needn't take the filter's own last words. */
+    bool is_harmless = below->error && filter->has_input_ended &&
+                       !(filter->carries_output && (below->has_lost_output || unsent(filter)));
+    if (above->phase == PHASE_FAILING && (holds_input || above->input != INPUT_OPEN))
+        return;
+    if (!is_harmless && (below->error || below->is_cut || above->output_state < OUTPUT_ENDING ||
+                         above->phase == PHASE_OPENING)) {
         eddy_stream_lost(above, eddy_stream_recall_error(below), !holds_input);
         return;
     }
     eddy_stream_output_ended(above);
-    eddy_stream_advance(above);
+    offer_room(filter, false);
     /* With no half-close, the stream below has closed without waiting for the input's end. */
     if (!filter->has_input_ended && !filter->has_met_end)
         eddy_stream_finish(above);
@@ -419,7 +442,7 @@ static void serve(eddy_stream *stream)
         eddy_stream_opened(stream);
     if (filter->must_send && is_working(filter)) {
         filter->must_send = filter->is_output_paused = false;
-        offer_room(filter);
+        offer_room(filter, queued(stream));
     }
     if (filter->is_full && filter->is_wanted && is_working(filter)) {
         int result;
@@ -428,8 +451,7 @@ static void serve(eddy_stream *stream)
         OPERATE(filter, resume, result, (filter, filter->state));
         stop_delivering(filter);
     }
-    if (filter->above->input == INPUT_OPEN)
-        pass_closing_on(filter);
+    pass_closing_on(filter);
 }
 
 static void stop(eddy_stream *stream)
@@ -442,9 +464,18 @@ static bool flush(eddy_stream *stream)
     eddy_stream *below = filter_of(stream)->below;
     uint64_t before = eddy_stream_queued(below);
     eddy_output_send_last(below);
-    if (below->has_lost_output && stream->output_state != OUTPUT_FAILED)
+    if (below->has_lost_output && filter_of(stream)->carries_output &&
+        stream->output_state != OUTPUT_FAILED)
         eddy_stream_give_up_output(stream);
     return eddy_stream_queued(below) < before;
+}
+
+static void drop_output(eddy_stream *stream)
+{
+    /* A filter that has failed may have written why. */
+    if (filter_of(stream)->has_failed)
+        eddy_output_send_last(filter_of(stream)->below);
+    eddy_output_drop(filter_of(stream)->below);
 }
 
 static void close_filter(eddy_stream *stream, bool is_cut)
@@ -454,8 +485,9 @@ static void close_filter(eddy_stream *stream, bool is_cut)
     bool is_whole = !is_cut && !stream->error && filter->is_ready && !stream_is_inherited(stream);
     if (SIZED_FUNCTION(filter->ops, close))
         filter->ops->close(filter, filter->state, is_whole);
-    /* A filter that has failed may have written why. */
-    if (is_cut && !filter->has_failed)
+    /* No stream can be cut before it has begun, and a reset could lose the filter's word on why. */
+    is_cut &= filter->is_ready || !filter->has_failed;
+    if (is_cut)
         eddy_stream_abort(below);
     eddy_stream_close(below);
     if (below->phase == PHASE_CLOSING)
@@ -527,6 +559,7 @@ static const struct transport_ops filter_transport = {
     .fd = fd,
     .queued = queued,
     .flush = flush,
+    .drop_output = drop_output,
     .stop = stop,
     .update = update,
     .moved = moved,
@@ -611,7 +644,8 @@ static eddy_filter *make_filter(eddy_stream *stream, const eddy_filter_ops *ops)
                             .above = stream,
                             .below = below,
                             .handshake_limit = USUAL_HANDSHAKE_LIMIT,
-                            .has_input_ended = stream->input > INPUT_ENDING};
+                            .has_input_ended = stream->input > INPUT_ENDING,
+                            .carries_output = eddy_stream_queued(stream) > 0};
     move_down(stream, below);
     if (filter->has_input_ended)
         stream->input = below->input;

@@ -187,7 +187,7 @@ static void feed(eddy_stream *stream, const char *data, size_t size)
     struct framer *framer = framer_of(stream);
     framer->at = data;
     framer->end = data + size;
-    for (struct message message;
+    for (struct message message = {0};
          framer->at != framer->end && next_message(stream, framer, &message);) {
         deliver(stream, framer, message);
         if (!stream_is_flowing(stream))

@@ -160,7 +160,7 @@ void eddy_output_unblock(eddy_stream *stream)
     progress_cancel(&output->progress, stream->group->loop);
 }
 
-void eddy_output_close(eddy_stream *stream)
+static void close_output(eddy_stream *stream)
 {
     struct output *output = stream->output;
     eddy_output_unblock(stream);
@@ -178,19 +178,36 @@ void eddy_output_close(eddy_stream *stream)
         eddy_stream_advance(stream);
 }
 
+void eddy_output_drop(eddy_stream *stream)
+{
+    if (stream->output) {
+        if (stream->output->queued) {
+            stream->output_state = OUTPUT_FAILED;
+            stream->is_cut = true;
+        }
+        eddy_output_discard(stream);
+        close_output(stream);
+    }
+    if (stream->ops->drop_output)
+        stream->ops->drop_output(stream);
+    eddy_output_release_spent(stream->group->layer);
+}
+
 /* Writing. */
 
-EDDY_COLD static int refuse_write(const eddy_stream *stream)
+EDDY_COLD static int refuse_write(eddy_stream *stream)
 {
     if (!stream)
         return eddy_fail_null("stream");
+    /* Filters needn't check their writes. */
+    stream->has_lost_output |= stream->is_below;
     if (stream->error)
         return eddy_fail(EPIPE, "can't write: the stream has failed: %s", strerror(stream->error));
     return eddy_fail(EPIPE, "can't write: the stream is %s",
                      stream_is_closing(stream) ? "closed" : "ended or only reads");
 }
 
-int eddy_output_check(const eddy_stream *stream)
+int eddy_output_check(eddy_stream *stream)
 {
     return stream && stream->output_state == OUTPUT_OPEN ? 0 : refuse_write(stream);
 }
@@ -200,6 +217,12 @@ static inline struct output *admit(eddy_stream *stream, size_t size)
 {
     if (eddy_output_check(stream))
         return NULL;
+    /* Taking a forked copy over later would drop this write, as the parent's. */
+    eddy_loop *loop = stream->group->loop;
+    if (eddy_loop_is_inherited(loop) && eddy_loop_after_fork(loop) < 0) {
+        eddy_stream_break(stream, -errno);
+        return NULL;
+    }
     struct output *output = stream->output;
     if (!output)
         return open_output(stream);
@@ -366,7 +389,7 @@ static bool account(eddy_stream *stream, ssize_t result, size_t offered)
         stream_touch(stream, true);
     }
     if (!stream->output->queued) {
-        eddy_output_close(stream);
+        close_output(stream);
         return false;
     }
     bool all_taken = result == (ssize_t)offered;
@@ -443,7 +466,7 @@ static inline bool prepare(eddy_stream *stream)
     consume(stream, 0);
     if (stream->output->queued)
         return true;
-    eddy_output_close(stream);
+    close_output(stream);
     return false;
 }
 

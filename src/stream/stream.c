@@ -453,11 +453,7 @@ static void serve_failure(eddy_stream *stream)
 {
     bool owes_drain = stream->drain >= DRAIN_OWED;
     stream->drain = DRAIN_UNWANTED;
-    if (stream->output) {
-        eddy_output_discard(stream);
-        eddy_output_close(stream);
-        eddy_output_release_spent(stream->group->layer);
-    }
+    eddy_output_drop(stream);
     eddy_pipe_unthrottle(stream);
     if (stream->holds & HOLD_UNWANTED || !(eddy_stream_poll(stream) & EDDY_STREAM_HAS_INPUT) ||
         stream->extras->rarities->turns_while_failing > MOST_TURNS_WHILE_FAILING)
@@ -649,11 +645,7 @@ static void settle_output(eddy_stream *stream)
     uint64_t unsent = stream->output_state == OUTPUT_FAILED ? 0 : eddy_stream_queued(stream);
     if (unsent && !eddy_loop_is_inherited(stream->group->loop))
         eddy_stream_give_up_output(stream);
-    if (stream->output) {
-        eddy_output_discard(stream);
-        eddy_output_close(stream);
-    }
-    eddy_output_release_spent(stream->group->layer);
+    eddy_output_drop(stream);
 }
 
 static void raise_error(eddy_stream *stream)

@@ -301,10 +301,10 @@ void eddy_output_list(eddy_stream *stream);
 void eddy_output_send(eddy_stream *stream);
 /* The same for a stream that is closing, down through its filters. */
 void eddy_output_send_last(eddy_stream *stream);
-/* Drops what is queued. It makes no call on the loop, and leaves the queue itself. */
+/* Empties the queue. It makes no call on the loop, and runs no release function. */
 void eddy_output_discard(eddy_stream *stream);
-/* Lets go of an empty queue, and goes on to `drain` or to closing. */
-void eddy_output_close(eddy_stream *stream);
+/* Drops it, down through the filters, and releases its buffers. */
+void eddy_output_drop(eddy_stream *stream);
 /* Asks for `drain`. If nothing waits anywhere, that is now or, if `next_time`, after more has. */
 void eddy_output_await_drain(eddy_stream *stream, bool next_time);
 /* Sets the write timeout, which is 0 for none, and starts it anew. Fails with -ENOMEM. */
@@ -316,7 +316,7 @@ void eddy_output_flush(struct stream_layer *layer);
 /* Appends a chunk that stands for `length` bytes kept elsewhere. Fails with NULL. */
 struct chunk *eddy_output_refer(eddy_stream *stream, enum chunk_kind kind, uint64_t length);
 /* Returns 0 if the stream takes writes, or fails. */
-int eddy_output_check(const eddy_stream *stream);
+int eddy_output_check(eddy_stream *stream);
 /* Returns what a write that has succeeded does. */
 int eddy_output_fullness(eddy_stream *stream);
 

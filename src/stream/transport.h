@@ -76,6 +76,8 @@ struct transport_ops {
     uint64_t (*queued)(const eddy_stream *stream);
     /* The stream is closing, and has sent what it could. Returns true if this has made room. */
     bool (*flush)(eddy_stream *stream);
+    /* It is about to get `close`: lets go of the program's buffers that it still holds. */
+    void (*drop_output)(eddy_stream *stream);
     /* The stream has begun to close. */
     void (*stop)(eddy_stream *stream);
     /* The stream's reference or its write timeout has changed. */

@@ -55,7 +55,7 @@ char *eddy_stream_reserve(eddy_stream *stream, size_t size)
     char *room = output && output->queued <= output->high_water && !output->reserved
                      ? room_at_end(output, size)
                      : NULL;
-    return room ? room : make_room(stream, size);
+    return room && !eddy_loop_is_inherited(stream->group->loop) ? room : make_room(stream, size);
 }
 
 /* A queue of chunks that were reserved for the worst case and are nearly empty would escape its

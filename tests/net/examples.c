@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
 struct example {
     struct program program;
@@ -89,5 +90,22 @@ TEST(examples, the_chat_server_passes_whole_lines_to_the_others)
     CHECK_STR(next_text(second), "1: hello\n");
     write_text(second, "hi\n");
     CHECK_STR(next_text(first), "2: hi\n");
+    stop_example(&server);
+}
+
+TEST(examples, the_rate_limit_slows_an_echo_and_loses_none_of_it)
+{
+    struct example server = start_example("examples/rate_limit", "200000");
+    int client = connect_to_loopback(server.port);
+    await_fd(client, POLLOUT);
+    eddy_ns start = real_now();
+    CHECK_EQ(write(client, pattern(0), 45000), 45000);
+    CHECK_OK(shutdown(client, SHUT_WR));
+    size_t received = 0;
+    do
+        await_fd(client, POLLIN);
+    while (read_pattern(client, &received));
+    CHECK_EQ(received, 45000);
+    CHECK_GE(real_now() - start, EDDY_MS(200));
     stop_example(&server);
 }

@@ -9,7 +9,7 @@ static struct record record;
 static void echo(eddy_stream *stream, void *arg)
 {
     if (eddy_stream_pipe(stream, stream, 0) < 0)
-        eddy_stream_close(stream);
+        eddy_stream_abort(stream);
 }
 
 static void open_another(eddy_server *server, void *arg)
@@ -193,7 +193,8 @@ static bool exchange_with_one_failure(size_t successes)
         CHECK(result >= 0 || result == -ENOMEM);
     }
     bool failed = stop_failing_allocations();
-    CHECK(failed || record.received == 100000);
+    /* Only the client's error excuses a short echo. */
+    CHECK(!client || (failed && record.errors) || (record.received == 100000 && record.ends));
     CHECK_OK(eddy_loop_free(loop));
     return failed;
 }

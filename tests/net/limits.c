@@ -176,3 +176,15 @@ TEST(limits, input_that_outruns_a_pause_is_held_compactly)
     }
     CHECK_LE(live_bytes() - before, held + held / 2 + MB / 8);
 }
+
+TEST(limits, room_that_was_reserved_and_not_used_is_not_held)
+{
+    eddy_stream *stream = open_stream(loop, open_socket_pair().near, &recording, &record);
+    size_t before = live_bytes();
+    for (int result = 0; result != EDDY_STREAM_FULL; result = eddy_stream_commit(stream, 10)) {
+        char *room = eddy_stream_reserve(stream, 65536);
+        CHECK(room && result == 0);
+        memset(room, 'x', 10);
+        CHECK_LE(live_bytes(), before + MB);
+    }
+}

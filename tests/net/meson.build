@@ -7,6 +7,9 @@ test_programs += {
     'descriptors.c',
     'emitter.c',
     'examples.c',
+    'failures.c',
+    'filters.c',
+    'framing.c',
     'lifecycle.c',
     'limits.c',
     'mock_resolver.c',
@@ -14,10 +17,14 @@ test_programs += {
     'pipes.c',
     'reading.c',
     'server.c',
+    'sharing.c',
+    'verdicts.c',
     'writing.c',
   ),
   'depends': get_variable('net_examples', []),
 }
+
+fuzzers += {'name': 'framing'}
 
 # This program stands in for system calls, which the others must get as they are.
 test_programs += {
@@ -37,7 +44,7 @@ test_programs += {
 # The backend's table is private to the library, so this program has its own copy of that.
 if 'io_uring' in built_backends
   test_programs += {
-    'name': 'completions',
+    'name': 'wrapped-uring',
     'sources': files('peer.c', 'replacing.c'),
     'dependencies': eddy_private_deps,
     'include_directories': private_include,

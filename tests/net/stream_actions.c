@@ -95,7 +95,7 @@ static void upset(struct end *end)
     if (link->upset || model.program.kind != LINK_KINDS)
         return;
     link->upset = true;
-    unsigned way = roll(end->partner || model.program.may_fail ? 2 : 4);
+    unsigned way = roll(end->partner || model.program.may_fail ? 2 : 5);
     if (way == 3) {
         EXPECT(eddy_stream_set_limits(end->stream, 1000, 100000) == 0);
         return;
@@ -103,12 +103,15 @@ static void upset(struct end *end)
     end->ended = end->stopped_reading = true;
     end->shut = way < 2;
     link->loss_is_known |= way == 0 || end->partner;
+    link->may_hide_cut |= way == 1 && end->partner;
     if (way == 0)
         eddy_stream_abort(end->stream);
     else if (way == 1)
         eddy_stream_close(end->stream);
-    else
+    else if (way == 2)
         eddy_stream_finish(end->stream);
+    else
+        eddy_stream_fail(end->stream, -EIO, "the program gave up");
 }
 
 void repipe(struct end *end)
@@ -162,10 +165,66 @@ static void configure(struct end *end)
     EXPECT(result == 0 || (result == -ENOMEM && model.program.may_fail));
 }
 
+/* Nothing that a child does to its copies may reach the parent's connections. */
+static void fork_and_close_everything(eddy_loop *loop)
+{
+    if (SANITIZE_THREAD || is_on_libkqueue(loop) || model.program.kind != LINK_KINDS ||
+        model.program.may_fail)
+        return;
+    static const eddy_stream_handlers deaf = {.size = sizeof deaf};
+    pid_t child = fork_child();
+    if (child) {
+        EXPECT(wait_for_child(child) == 0);
+        return;
+    }
+    if (roll(2))
+        eddy_loop_after_fork(loop);
+    for (unsigned i = 0; i < model.link_count * ENDS; i++) {
+        eddy_stream *stream = model.links[i / ENDS].ends[i % ENDS].stream;
+        eddy_stream_set_handlers(stream, &deaf, NULL);
+        (roll(2) ? eddy_stream_abort : roll(2) ? eddy_stream_finish : eddy_stream_close)(stream);
+    }
+    /* This does nothing inside a handler. */
+    eddy_loop_free(loop);
+    _exit(0);
+}
+
+/* Calls that must change nothing of what the ends see. */
+static void meddle(struct end *end)
+{
+    static const eddy_filter_ops nothing = {.size = sizeof nothing};
+    eddy_stream *stream = end->stream;
+    eddy_loop *loop = eddy_stream_loop(stream);
+    unsigned way = roll(12);
+    if (way < 2) {
+        EXPECT(eddy_stream_in_flight(stream) >= eddy_stream_queued(stream));
+        EXPECT(!(eddy_stream_poll(stream) & EDDY_STREAM_HAS_INPUT) || eddy_stream_arrived(stream));
+    } else if (way < 4) {
+        eddy_stream_reference(stream, false);
+        eddy_stream_reference(stream, true);
+    } else if (way < 6) {
+        eddy_server_pause(end->link->server);
+        eddy_server_resume(end->link->server);
+        EXPECT(*dump_of(loop) || !eddy_stream_is_writable(stream));
+    } else if (way < 8 && !end->partner) {
+        int result = way == 6 ? eddy_stream_read_at_least(stream, 1, 0) : 0;
+        if (way == 7)
+            eddy_stream_read_bytes(stream);
+        if (result)
+            note_fault(end->link, result);
+    } else if (way < 11 && eddy_stream_is_writable(stream) && !model.program.may_fail) {
+        EXPECT(eddy_stream_push_filter(stream, &nothing, NULL));
+    } else if (way == 11) {
+        fork_and_close_everything(loop);
+    }
+}
+
 static void call(struct end *end)
 {
-    unsigned choice = roll(100);
-    if (choice < 55 && !end->partner) {
+    unsigned choice = roll(106);
+    if (choice >= 100) {
+        meddle(end);
+    } else if (choice < 55 && !end->partner) {
         write_more(end);
     } else if (choice < 15 && !end->got_end) {
         end->unpiped = end->paused = true;

@@ -5,6 +5,7 @@
 #include "mock_resolver.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 enum {
@@ -61,6 +62,7 @@ static void on_end(eddy_stream *stream, void *arg)
 {
     struct end *end = hear_while_open(stream, arg);
     EXPECT(!end->paused && !end->got_end && !end->stopped_reading);
+    EXPECT(end->received == end->origin->written || end->link->may_hide_cut);
     end->got_end = true;
     react(end);
 }
@@ -86,6 +88,10 @@ static void on_error(eddy_stream *stream, int error, const char *message, void *
     EXPECT(!end->failed && error < 0 && *message);
     if (!end->link->upset && !model.program.may_fail)
         FAIL("seed %" PRIu64 "%s: %s", model.program.seed, model.program.note, message);
+    int unread = 0;
+    if ((error == -EPIPE || error == -ECONNRESET) && !end->stopped_reading && !end->partner &&
+        end->reads && !is_filtered() && !model.program.may_fail)
+        EXPECT(ioctl(eddy_stream_fd(stream), FIONREAD, &unread) < 0 || !unread);
     end->failed = end->link->upset = end->link->loss_is_known = true;
     react(end);
 }
@@ -101,8 +107,10 @@ static void on_close(eddy_stream *stream, void *arg)
     struct end *end = hear(stream, arg);
     EXPECT(!end->unreleased && !eddy_stream_is_writable(stream) && !eddy_stream_queued(stream));
     react(end);
-    if (end->partner && (end->unpiped || end->partner->unpiped))
+    if (end->partner && (end->unpiped || end->partner->unpiped)) {
+        end->link->may_hide_cut = true;
         eddy_stream_finish(end->partner->stream);
+    }
     if (end->link->server)
         end->origin->stopped_reading = true;
     close_server(end->link);
@@ -172,6 +180,7 @@ static void join(eddy_loop *loop, struct end *near, struct end *far, enum link_k
     } else {
         pair = kind == LINK_TCP ? open_tcp_pair() : open_socket_pair();
     }
+    near->link->may_hide_cut |= kind != LINK_TCP && !is_filtered();
     if (kind == LINK_UNIX && roll(2))
         CHECK_OK(setsockopt(pair.near, SOL_SOCKET, SO_SNDBUF, &(int){16384}, sizeof(int)));
     open_end(loop, near, pair.near, AS_CLIENT);
@@ -211,6 +220,15 @@ static void on_server_error(eddy_server *server, int error, const char *message,
     note_fault(link, error);
 }
 
+static void share_listener(const eddy_server *server)
+{
+    spare_calls(true);
+    model.idle_loop = eddy_loop_new(NULL);
+    CHECK(eddy_listen_fd(model.idle_loop, dup(eddy_server_fd(server)), NULL));
+    tick_now(model.idle_loop);
+    spare_calls(false);
+}
+
 static void join_through_server(eddy_loop *loop, struct link *link, enum link_kind kind)
 {
     char address[EDDY_ADDRESS_SIZE] = "0";
@@ -218,6 +236,10 @@ static void join_through_server(eddy_loop *loop, struct link *link, enum link_ki
         snprintf(address, sizeof address, "unix:%s", scratch_path());
     eddy_server *server = link->server = eddy_listen(loop, address, NULL);
     struct end *client = &link->ends[0];
+    link->may_hide_cut |= kind == LINK_TO_PATH && !is_filtered();
+    if (server && model.program.kind == LINK_KINDS && !model.program.may_fail && !model.idle_loop &&
+        !roll(3))
+        share_listener(server);
     if (server && eddy_server_on_connection(server, on_connection, &link->ends[1]) == 0 &&
         eddy_server_on_error(server, on_server_error, link) == 0 && add_test_filter(server) == 0) {
         struct test_filter filter = test_filter(AS_CLIENT);
@@ -237,6 +259,7 @@ static void join_through_server(eddy_loop *loop, struct link *link, enum link_ki
 static void open_link(eddy_loop *loop, struct link *link, enum link_kind kind)
 {
     struct end *ends = link->ends;
+    link->may_hide_cut = model.program.may_fail || is_on_libkqueue(loop);
     for (int i = 0; i < ENDS; i++)
         ends[i] = (struct end){.link = link,
                                .origin = &ends[i ^ 1],
@@ -338,6 +361,7 @@ void run_stream_program(eddy_loop *loop, const struct stream_program *program)
     if (program->before_ending)
         program->before_ending();
     run_to_the_end(loop);
+    CHECK_OK(eddy_loop_free(model.idle_loop));
     /* libkqueue takes a socket's error, so that a reset reads as the end. */
     for (unsigned i = 0; i < model.link_count && is_on_libkqueue(loop); i++)
         model.links[i].loss_is_known |= model.links[i].upset;

@@ -53,6 +53,8 @@ struct link {
     bool upset;
     /** An error has been reported, or output dropped on request. */
     bool loss_is_known;
+    /** Some part of it, such as a Unix socket, has no way to tell a cut from an end. */
+    bool may_hide_cut;
 };
 
 struct stream_program {
@@ -75,6 +77,8 @@ extern struct stream_model {
     /** Holds the start of the pattern. */
     int file;
     bool in_call;
+    /** Another loop, which listens on a server's socket too but never runs again. */
+    eddy_loop *idle_loop;
 } model;
 
 #define EXPECT(condition)                                                                          \

@@ -1,0 +1,215 @@
+/* Filters: what the stream model, which also runs through them, doesn't look at. */
+#include "peer.h"
+
+#include "support/scrambler.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+static struct record near, far;
+static eddy_stream *accepted;
+
+static void keep(eddy_stream *stream, void *arg)
+{
+    accepted = stream;
+    CHECK_OK(eddy_stream_set_handlers(stream, &recording, &far));
+}
+
+static void note_refusal(eddy_stream *stream, int error, const char *message, void *arg)
+{
+    char peer[EDDY_ADDRESS_SIZE];
+    CHECK_OK(eddy_stream_peer_address(stream, peer, sizeof peer));
+    trace("%s", message);
+}
+
+static void count_release(void *arg)
+{
+    trace("released");
+}
+
+static eddy_server *listen_scrambled(eddy_loop *loop)
+{
+    eddy_server *server = eddy_listen(loop, "0", NULL);
+    CHECK_OK(eddy_server_add_filter(server, &scrambler, NULL, count_release));
+    CHECK_OK(eddy_server_on_connection(server, keep, NULL));
+    CHECK_OK(eddy_server_on_handshake_error(server, note_refusal, NULL));
+    return server;
+}
+
+static eddy_stream *connect_scrambled(eddy_loop *loop, const eddy_server *server)
+{
+    eddy_connect_options options = {.size = sizeof options, .filter = &scrambler};
+    return eddy_connect(loop, eddy_server_address(server), &options, &recording, &near);
+}
+
+TEST(filters, addresses_state_and_the_dump_work_through_one)
+{
+    eddy_server *server = listen_scrambled(loop);
+    eddy_stream *client = connect_scrambled(loop, server);
+    CHECK_CONTAINS(dump_of(loop), "scrambler handshake");
+    RUN_UNTIL(loop, near.connects && accepted);
+    char text[EDDY_ADDRESS_SIZE];
+    CHECK_OK(eddy_stream_peer_address(client, text, sizeof text));
+    CHECK_STR(text, eddy_server_address(server));
+    CHECK(eddy_stream_filter_state(client, &scrambler));
+    CHECK_CONTAINS(dump_of(loop), "(scrambler, reading, 0 bytes");
+    CHECK_EQ(far.connects, 0);
+
+    eddy_server_close(server);
+    eddy_stream_close(client);
+    RUN_UNTIL(loop, far.ends);
+    CHECK_TRACE("released");
+}
+
+TEST(filters, a_server_tells_of_handshakes_that_fail_or_take_too_long)
+{
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    eddy_server *server = listen_scrambled(loop);
+    int clients[2];
+    for (int i = 0; i < 2; i++)
+        await_fd(clients[i] = connect_to_loopback(eddy_server_port(server)), POLLOUT);
+    write_text(clients[0], "GET / HTTP/1.1\r\n");
+    RUN_UNTIL(loop, eddy_now(loop) && !eddy_server_connections(server));
+    CHECK_TRACE("the peer doesn't scramble the scrambler handshake timed out after 30 s");
+    CHECK_EQ(eddy_now(loop), EDDY_SEC(30));
+    CHECK(!accepted);
+}
+
+TEST(filters, closing_when_accepted_lets_a_handshake_finish)
+{
+    eddy_server *server = listen_scrambled(loop);
+    int fd = connect_to_loopback(eddy_server_port(server));
+    await_fd(fd, POLLOUT);
+    eddy_server_close_when_accepted(server);
+    CHECK(eddy_stream_push_filter(open_stream(loop, fd, &recording, &near), &scrambler, NULL));
+    RUN_UNTIL(loop, accepted);
+    tick_now(loop);
+    CHECK_TRACE("released");
+}
+
+static void start_scrambling(eddy_stream *stream, const char *line, size_t size, void *arg)
+{
+    CHECK(size == 5 && memcmp(line, "START", 5) == 0);
+    CHECK_OK(eddy_stream_set_handlers(stream, &recording, &far));
+    CHECK(eddy_stream_push_filter(stream, &scrambler, NULL));
+    CHECK_OK(eddy_stream_write(stream, "secret", 6));
+}
+
+TEST(filters, one_pushed_from_a_handler_gets_the_rest_of_the_read)
+{
+    static const eddy_stream_handlers plain = {.size = sizeof plain, .data = start_scrambling};
+    struct socket_pair pair = open_tcp_pair();
+    CHECK_OK(eddy_stream_read_lines(open_stream(loop, pair.far, &plain, NULL), 0, 0));
+    eddy_stream *client = open_stream(loop, pair.near, &recording, &near);
+    CHECK_OK(eddy_stream_write(client, "START\n", 6));
+    CHECK(eddy_stream_push_filter(client, &scrambler, NULL));
+    CHECK_OK(eddy_stream_write(client, "a line\n", 7));
+    RUN_UNTIL(loop, near.received && far.received);
+    CHECK_STR(near.text, "secret");
+    CHECK_STR(far.text, "a line");
+    CHECK(near.connects == 1 && far.connects == 1);
+}
+
+static int refuse_to_open(eddy_filter *filter, void *state, void *arg)
+{
+    return eddy_fail(EACCES, "no key");
+}
+
+static void must_not_close(eddy_filter *filter, void *state, bool is_whole)
+{
+    FAIL("a filter that didn't open was closed");
+}
+
+TEST(filters, nothing_leaves_unfiltered_after_a_push_has_failed)
+{
+    static const eddy_filter_ops refusing = {
+        .size = sizeof refusing, .open = refuse_to_open, .close = must_not_close};
+    struct socket_pair pair = open_socket_pair();
+    eddy_stream *stream = open_stream(loop, pair.near, &recording, &near);
+    CHECK(!eddy_stream_push_filter(stream, &refusing, NULL));
+    CHECK_EQ(errno, EACCES);
+    CHECK_EQ(eddy_stream_write(stream, "secret", 6), -EPIPE);
+    CHECK_OK(eddy_run(loop));
+    CHECK_STR(near.message, "no key");
+    CHECK_STR(read_text(pair.far), "");
+}
+
+static eddy_stream *open_scrambled_pair(eddy_loop *loop, eddy_stream *ends[2])
+{
+    CHECK_OK(eddy_stream_pair(loop, ends));
+    for (int i = 0; i < 2; i++) {
+        CHECK_OK(eddy_stream_set_handlers(ends[i], &recording, i ? &far : &near));
+        CHECK(eddy_stream_push_filter(ends[i], &scrambler, NULL));
+    }
+    RUN_UNTIL(loop, near.connects && far.connects);
+    return ends[0];
+}
+
+TEST(filters, back_pressure_and_the_write_timeout_reach_through)
+{
+    eddy_stream *ends[2];
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    eddy_stream *stream = open_scrambled_pair(loop, ends);
+    eddy_stream_pause(ends[1]);
+    CHECK_OK(eddy_stream_set_write_timeout(stream, EDDY_SEC(8)));
+    CHECK_EQ(eddy_stream_write_owned(stream, pattern(0), 5 * MB, NULL, NULL), EDDY_STREAM_FULL);
+    ticks_while_waiting(loop, EDDY_SEC(7));
+    CHECK_GE(eddy_stream_queued(stream), 4 * MB);
+    CHECK(!near.drains && !near.errors);
+    RUN_UNTIL(loop, near.closes);
+    CHECK_EQ(near.error, -ETIMEDOUT);
+
+    eddy_stream_resume(ends[1]);
+    RUN_UNTIL(loop, far.closes);
+    CHECK(far.received && !far.ends && far.error == -ECONNRESET);
+}
+
+static void write_and_close(eddy_loop *loop, void *stream)
+{
+    CHECK_OK(eddy_stream_write(stream, pattern(0), 5000));
+    eddy_stream_close(stream);
+}
+
+TEST(filters, output_that_a_filter_still_holds_counts_as_lost_at_a_close)
+{
+    eddy_stream *ends[2];
+    CHECK_OK(eddy_defer(loop, write_and_close, open_scrambled_pair(loop, ends)));
+    RUN_UNTIL(loop, near.closes && far.closes);
+    CHECK_EQ(near.error, -ECANCELED);
+    CHECK(!far.ends && far.errors);
+}
+
+TEST(filters, the_stream_below_has_one_owner)
+{
+    static const eddy_filter_ops nothing = {.size = offsetof(eddy_filter_ops, open)};
+    eddy_stream *stream = open_stream(loop, open_socket_pair().near, NULL, NULL);
+    eddy_stream *below = eddy_filter_below(eddy_stream_push_filter(stream, &nothing, NULL));
+    CHECK_EQ(eddy_stream_set_handlers(below, &recording, NULL), -EBUSY);
+    CHECK_EQ(eddy_stream_pipe(stream, below, 0), -EBUSY);
+    CHECK_EQ(eddy_stream_unclaim(below, eddy_stream_arg(below)), -EPERM);
+    CHECK_OK(eddy_stream_set_handlers(stream, &recording, &near));
+    eddy_stream_close(below);
+    RUN_UNTIL(loop, near.closes);
+    CHECK_EQ(near.error, -ECANCELED);
+}
+
+TEST(filters, a_paused_stream_still_shakes_hands)
+{
+    eddy_stream_pause(connect_scrambled(loop, listen_scrambled(loop)));
+    RUN_UNTIL(loop, near.connects && accepted);
+}
+
+TEST(filters, a_peer_that_ends_and_goes_isn_t_a_failure_unless_output_is_lost)
+{
+    for (int writes = 0; writes < 2; writes++) {
+        eddy_stream *ends[2];
+        near = far = (struct record){0};
+        eddy_stream_close(open_scrambled_pair(loop, ends));
+        RUN_UNTIL(loop, far.ends && near.closes);
+        if (writes)
+            CHECK_OK(eddy_stream_write(ends[1], "late", 4));
+        eddy_stream_end(ends[1]);
+        RUN_UNTIL(loop, far.closes);
+        CHECK_EQ(far.error, writes ? -EPIPE : 0);
+    }
+}
