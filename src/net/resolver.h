@@ -27,7 +27,7 @@ eddy_lookup eddy_resolve(eddy_loop *loop, const struct endpoint *endpoint, int f
                          eddy_answer_fn fn, void *arg);
 
 /* Ends a look-up at once, without its callback. A dead id is harmless. */
-void eddy_forget_lookup(eddy_loop *loop, eddy_lookup lookup);
+void eddy_forget_lookup(eddy_loop *loop, eddy_lookup id);
 
 /* Reports an answer with no addresses as "can't `action` `endpoint`: why". */
 int eddy_answer_fail(const struct answer *answer, const char *action,

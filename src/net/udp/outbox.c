@@ -72,6 +72,12 @@ static bool is_same(const eddy_address *a, const eddy_address *b)
     return a->length == b->length && memcmp(&a->local, &b->local, a->length) == 0;
 }
 
+static bool is_same_source(const struct source *a, const struct source *b)
+{
+    return a->family == b->family && a->interface == b->interface &&
+           memcmp(a->v6.s6_addr, b->v6.s6_addr, sizeof a->v6.s6_addr) == 0;
+}
+
 static void compact(struct outbox *outbox)
 {
     size_t used = 0;
@@ -108,7 +114,7 @@ static bool can_extend(const struct run *run, const eddy_address *to, const stru
 {
     return size && size <= run->segment && !run->done && run->count < MOST_SEGMENTS &&
            run->bytes == run->count * run->segment && run->bytes + size <= MOST_SEGMENTED_BYTES &&
-           is_same(&run->to, to) && memcmp(&run->source, source, sizeof *source) == 0;
+           is_same(&run->to, to) && is_same_source(&run->source, source);
 }
 
 int eddy_outbox_add(struct outbox *outbox, const eddy_address *to, const struct source *source,

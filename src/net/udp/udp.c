@@ -245,10 +245,10 @@ static int update_reader(eddy_udp *udp)
 
 void eddy_udp_pause(eddy_udp *udp)
 {
-    if (!udp)
-        return;
-    udp->paused = true;
-    update_reader(udp);
+    if (udp) {
+        udp->paused = true;
+        update_reader(udp);
+    }
 }
 
 int eddy_udp_resume(eddy_udp *udp)
@@ -650,8 +650,6 @@ eddy_udp *eddy_udp_connect(eddy_loop *loop, const char *address, const eddy_udp_
     return finish_making(udp, udp && !dial(udp, address, &settings));
 }
 
-/* Settings and facts */
-
 const struct binding *eddy_udp_prepare_to_set(eddy_udp *udp)
 {
     if (check_open(udp))
@@ -706,8 +704,6 @@ int eddy_udp_fd(const eddy_udp *udp)
 {
     return udp ? udp->ends.socket.fd : -1;
 }
-
-/* The layer */
 
 static void restart(eddy_loop *loop, void *state, bool forked)
 {
