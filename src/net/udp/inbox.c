@@ -65,7 +65,7 @@ static void unpack(struct arrival *arrival, struct mmsghdr *received, const eddy
     size_t segment = message->msg_controllen ? eddy_read_control(message, datagram) : 0;
     arrival->rest = message->msg_iov->iov_base;
     arrival->cut = message->msg_flags & MSG_TRUNC;
-    arrival->left = arrival->cut ? 0 : received->msg_len;
+    arrival->left = arrival->cut ? 0 : (size_t)received->msg_len;
     arrival->segment = segment ? segment : arrival->left;
 }
 

@@ -95,8 +95,8 @@ static void read_ipv4_destination(struct cmsghdr *header, eddy_datagram *datagra
     set_ipv4_destination(datagram, info.ipi_addr);
     datagram->interface = (unsigned)info.ipi_ifindex;
     /* Linux adds our own address, which is how a network's broadcast address can be told. */
-    datagram->to_many =
-        info.ipi_spec_dst.s_addr && info.ipi_spec_dst.s_addr != info.ipi_addr.s_addr;
+    in_addr_t own = info.ipi_spec_dst.s_addr;
+    datagram->to_many = own && own != info.ipi_addr.s_addr;
 }
 
 static void write_ipv4_source(struct msghdr *message, struct in_addr host)
