@@ -42,19 +42,20 @@ static void bind_again(eddy_udp *udp, void *arg)
     ++*(int *)arg;
 }
 
-TEST(lifetime, freeing_the_loop_closes_every_socket)
+THREADED_TEST(lifetime, freeing_the_loop_closes_every_socket)
 {
     static int closes;
     eddy_udp_handlers handlers = {.size = sizeof handlers, .close = bind_again};
     CHECK(eddy_udp_bind(loop, "0", NULL, &handlers, &closes));
-    CHECK(eddy_udp_connect(loop, "mock.test:9", NULL, &handlers, &closes));
     with_three_waiting(loop);
     events.then = eddy_udp_pause;
     RUN_UNTIL(loop, events.datagrams);
-    closes = 0;
     CHECK(eddy_udp_connect(loop, "mock.test:9", NULL, &handlers, &closes));
     CHECK_OK(eddy_loop_free(loop));
-    CHECK(closes >= 2 && events.closes);
+    CHECK(closes == 2 && events.closes);
+    /* The look-up's thread may have been left behind, and frees its own memory. */
+    while (live_blocks())
+        work_for(EDDY_US(200));
 }
 
 TEST(lifetime, a_forked_child_sends_its_own_datagrams_and_not_the_parents)
