@@ -3,10 +3,24 @@
 
 #include <stdio.h>
 
-static void on_connection(eddy_stream *stream, void *arg)
+static void on_data(eddy_stream *stream, const char *data, size_t size, void *arg)
 {
     (void)arg;
-    eddy_stream_pipe(stream, stream, 0);
+    if (eddy_stream_write(stream, data, size) == EDDY_STREAM_FULL)
+        eddy_stream_pause(stream);
+}
+
+static void on_drain(eddy_stream *stream, void *arg)
+{
+    (void)arg;
+    eddy_stream_resume(stream);
+}
+
+static void on_connection(eddy_stream *stream, void *arg)
+{
+    static const eddy_stream_handlers echo = {
+        .size = sizeof echo, .data = on_data, .drain = on_drain};
+    eddy_stream_set_handlers(stream, &echo, arg);
 }
 
 static void on_handshake_error(eddy_stream *stream, int error, const char *message, void *arg)

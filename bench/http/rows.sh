@@ -27,7 +27,7 @@ Cookie: visit=8f14e45fceea167a5a36dedd4bea2543c9f0f895fb98ab9159f51fd0297e236d; 
 # Sets the variables that describe a row. `absent` lists the servers that can't do what it asks.
 choose_row() {
     kind=load unit=us path=/ connections=256 depth=1 reuse=keep stretch=1 requests=0
-    headers='' body=/dev/null expected=$folder/greeting absent='' scheme=http load=''
+    headers='' body=/dev/null expected=$folder/greeting absent='' scheme=http load='' echoes=false
     case $1 in
     pipelined) depth=16 ;;
     browser) headers=$browser_headers ;;
@@ -71,7 +71,7 @@ start_server() {
     bare) start_bare ;;
     esac
     [[ $scheme == http ]] || check_tls_settings "$1"
-    [[ $load != echo ]] || return 0
+    ! $echoes || return 0
     [[ ! -s $body ]] || upload=(--data-binary "@$body")
     fetch "$1" "$path" "${upload[@]}" >"$folder/body"
     cmp -s "$folder/body" "$expected" || fail "$1 gave the wrong body for $path"

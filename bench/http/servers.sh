@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Starting, checking and stopping the servers of bench/http/compare, which sets these.
-declare build folder server_core scheme load path depth reuse
+declare build folder server_core scheme load echoes path depth reuse
 declare -A pids=() ports=()
 
 # await_file FILE PID LOG: waits until the process has written to FILE.
@@ -75,9 +75,9 @@ END
 # start_eddy SERVER
 start_eddy() {
     local command=("$build/bench/http/http-eddy" "$folder/large")
-    case $load$path in
-    /echo) command=("$build/examples/http_echo" 0) ;;
-    echo/) command=("$build/examples/tls_echo" 0) ;;
+    case $echoes$path in
+    */echo) command=("$build/examples/http_echo" 0) ;;
+    true/) command=("$build/examples/tls_echo" 0) ;;
     */) command=("$build/examples/${scheme}_hello" 0) ;;
     esac
     [[ $scheme == http ]] || command+=("$folder/cert.pem" "$folder/key.pem")

@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # The TLS rows of bench/http/compare.
 # shellcheck disable=SC2034 # compare reads the variables that describe a row.
-declare build folder load_core connections requests load
+declare build folder load_core connections requests load echoes
 declare -A ports
 
 tls_rows=(tls-keep-alive tls-pipelined tls-echo tls-download tls-file tls-handshake tls-resumed
-    tls-idle-memory tls-client)
+    tls-idle-stream tls-idle-http tls-client)
 tls_cipher=TLS_AES_256_GCM_SHA384 tls_group=X25519
 
 # Every program reads the same settings for OpenSSL, in place of the system's.
@@ -26,14 +26,15 @@ choose_tls_row() {
     scheme=https connections=64 absent='evhttp evhttp-tuned libevent libevent-tuned'
     case $1 in
     tls-pipelined) depth=16 ;;
-    tls-echo) kind=tls load=echo requests=64000 absent='evhttp evhttp-tuned nginx' ;;
+    tls-echo) kind=tls load=echo echoes=true requests=64000 absent='evhttp evhttp-tuned nginx' ;;
     tls-download)
         path=/download connections=16 expected=$folder/large absent='evhttp evhttp-tuned nginx bare'
         ;;
     tls-file) path=/file connections=16 expected=$folder/large absent+=' bare' ;;
     tls-handshake) kind=tls load=full connections=8 requests=800 ;;
     tls-resumed) kind=tls load=resumed connections=8 requests=800 ;;
-    tls-idle-memory) kind=tls load=idle unit=bytes connections=1000 requests=1000 ;;
+    tls-idle-stream) echoes=true absent='evhttp evhttp-tuned nginx' ;;&
+    tls-idle-*) kind=tls load=idle unit=bytes connections=1000 requests=1000 ;;
     tls-client) kind=client requests=20000 ;;
     esac
 }
@@ -41,7 +42,7 @@ choose_tls_row() {
 # start_tls_program SERVER PROGRAM SETTING...: it gives eddy's answer, or else echoes.
 start_tls_program() {
     local answers=()
-    if [[ $load != echo ]]; then
+    if ! $echoes; then
         save_answers
         answers=("$folder/answers")
     fi

@@ -55,7 +55,8 @@ void eddy_tls_certificates_free(struct certificate_set *set)
 
 static bool present(const struct identity *identity, SSL *ssl)
 {
-    return SSL_use_cert_and_key(ssl, identity->leaf, identity->key, identity->chain, 1) == 1;
+    STACK_OF(X509) *chain = sk_X509_num(identity->chain) ? identity->chain : NULL;
+    return SSL_use_cert_and_key(ssl, identity->leaf, identity->key, chain, 1) == 1;
 }
 
 static uint64_t hash_of(const struct certificate_set *set, const char *name)

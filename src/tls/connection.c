@@ -4,6 +4,8 @@
 #include "failure.h"
 #include "turns.h"
 
+#include "base/spin.h"
+
 #include <openssl/err.h>
 
 #include <string.h>
@@ -18,19 +20,17 @@ struct connection {
     struct connection_facts facts;
     struct wire wire;
     eddy_filter *filter;
-    eddy_loop *loop;
     eddy_tls_context *context;
+    /* A client's. */
+    struct session_slot *sessions;
     struct turn_queue *queue;
+    list_link turn;
+    /* A copy of the wire's input, while that waits for the turn. Meanwhile no more comes. */
+    char *held;
     /* The queue's count when the connection was made. */
     unsigned forks;
-    unsigned unread_answers;
-
-    struct turn turn;
-    /* Input that waits for the turn. Meanwhile no more comes. */
-    char *held;
-    size_t held_size;
+    unsigned char unread_answers;
     bool has_begun, has_heard;
-    struct session_slot sessions;
 };
 
 /* The queue is the thread's, and a stale entry would turn a wait for input into a failure. */
@@ -65,7 +65,7 @@ static int fail_in_openssl(const struct connection *connection)
 static bool is_inherited(const struct connection *connection)
 {
     return connection->forks != connection->queue->forks ||
-           eddy_loop_is_inherited(connection->loop);
+           eddy_loop_is_inherited(connection->queue->loop);
 }
 
 static int refuse_inherited(void)
@@ -173,10 +173,26 @@ static int note_facts(struct connection_facts *facts)
     return 0;
 }
 
+static int take_step(struct connection *connection)
+{
+    eddy_loop *loop = connection->queue->loop;
+    int fd = eddy_stream_fd(connection->wire.below);
+    bool is_timed = eddy_handler_begin(loop, "TLS handshake", fd < 0 ? NULL : "fd", (uint64_t)fd,
+                                       (eddy_any_fn)SSL_do_handshake);
+    eddy_ns start = real_now();
+    clear_errors();
+    int result = SSL_do_handshake(connection->facts.ssl);
+    eddy_tls_count_step(connection->queue, real_now() - start);
+    int outcome = SSL_get_error(connection->facts.ssl, result);
+    if (is_timed)
+        eddy_handler_end(loop);
+    return outcome;
+}
+
 static int shake_hands(struct connection *connection)
 {
     SSL *ssl = connection->facts.ssl;
-    struct session_slot *sessions = connection->sessions.key ? &connection->sessions : NULL;
+    struct session_slot *sessions = connection->sessions;
     if (!connection->has_heard && connection->wire.input_size) {
         connection->has_heard = true;
         if (refuse_http(connection))
@@ -187,11 +203,10 @@ static int shake_hands(struct connection *connection)
         return eddy_tls_fail_memory();
     connection->has_begun = true;
 
-    clear_errors();
-    int result = SSL_do_handshake(ssl);
-    if (result != 1) {
-        if (SSL_get_error(ssl, result) == SSL_ERROR_WANT_READ)
-            return 0;
+    int outcome = take_step(connection);
+    if (outcome == SSL_ERROR_WANT_READ)
+        return 0;
+    if (outcome != SSL_ERROR_NONE) {
         if (sessions)
             eddy_tls_context_forget_sessions(connection->context, sessions);
         return fail_in_openssl(connection);
@@ -203,34 +218,40 @@ static int shake_hands(struct connection *connection)
     return decrypt(connection);
 }
 
-static void take_turn(struct turn *turn)
+static int take_input(struct connection *connection)
 {
-    struct connection *connection = OWNER_OF(turn, struct connection, turn);
-    int fd = eddy_stream_fd(connection->wire.below);
-    bool is_timed = eddy_handler_begin(connection->loop, "TLS handshake", fd < 0 ? NULL : "fd",
-                                       (uint64_t)fd, (eddy_any_fn)SSL_do_handshake);
-    connection->wire.input = connection->held;
-    connection->wire.input_size = connection->held_size;
-    int error = is_inherited(connection) ? refuse_inherited() : shake_hands(connection);
-    connection->wire.input_size = connection->held_size = 0;
+    int error = is_inherited(connection)           ? refuse_inherited()
+                : connection->facts.is_established ? decrypt(connection)
+                                                   : shake_hands(connection);
+    connection->wire.input_size = 0;
+    return error;
+}
+
+static void take_turn(list_link *link)
+{
+    struct connection *connection = OWNER_OF(link, struct connection, turn);
+    int error = take_input(connection);
     eddy_free(connection->held);
     connection->held = NULL;
-
     if (error)
         eddy_filter_fail(connection->filter, error);
     else
         eddy_filter_resume_input(connection->filter);
-    if (is_timed)
-        eddy_handler_end(connection->loop);
 }
 
-static int hold_for_turn(struct connection *connection, const char *data, size_t size)
+static int receive(eddy_filter *filter, void *state, const char *data, size_t size)
 {
-    if (!(connection->held = copy_text(data, size)))
+    struct connection *connection = state;
+    connection->wire.input = data;
+    connection->wire.input_size = size;
+    if (connection->facts.is_established || eddy_tls_has_turn(connection->queue))
+        return take_input(connection);
+    if (!(connection->wire.input = connection->held = copy_text(data, size))) {
+        list_remove(&connection->turn);
         return -ENOMEM;
-    connection->held_size = size;
-    eddy_tls_await_turn(connection->loop, connection->queue, &connection->turn);
-    return eddy_filter_pause_input(connection->filter, 0);
+    }
+    eddy_tls_await_turn(connection->queue, &connection->turn);
+    return eddy_filter_pause_input(filter, 0);
 }
 
 /* Output. */
@@ -293,23 +314,6 @@ static int send_close_notify(struct connection *connection)
     return SSL_shutdown(ssl) < 0 ? fail_in_openssl(connection) : 0;
 }
 
-/* The filter's other operations. */
-
-static int receive(eddy_filter *filter, void *state, const char *data, size_t size)
-{
-    (void)filter;
-    struct connection *connection = state;
-    if (is_inherited(connection))
-        return refuse_inherited();
-    if (!connection->facts.is_established)
-        return hold_for_turn(connection, data, size);
-    connection->wire.input = data;
-    connection->wire.input_size = size;
-    int error = decrypt(connection);
-    connection->wire.input_size = 0;
-    return error;
-}
-
 static int send_end(eddy_filter *filter, void *state)
 {
     struct connection *connection = state;
@@ -322,18 +326,20 @@ static int send_end(eddy_filter *filter, void *state)
     return error;
 }
 
+/* Opening and closing. */
+
 static void close_connection(eddy_filter *filter, void *state, bool is_whole)
 {
     (void)filter;
     struct connection *connection = state;
     if (is_whole)
         send_close_notify(connection);
-    list_remove(&connection->turn.link);
+    list_remove(&connection->turn);
     SSL_free(connection->facts.ssl);
     eddy_tls_context_release(connection->context);
     eddy_free(connection->facts.server_name);
     eddy_free(connection->facts.protocol);
-    eddy_free(connection->sessions.key);
+    eddy_free(connection->sessions);
     eddy_free(connection->held);
     connection->facts = (struct connection_facts){0};
 }
@@ -343,8 +349,10 @@ static int address_to(struct connection *connection, const struct connection_pla
     const struct destination *to = plan->destination;
     SSL *ssl = connection->facts.ssl;
     char *name = connection->facts.server_name = copy_text(to->name, strlen(to->name));
-    if (!name || !(connection->sessions.key = copy_text(to->session_key, strlen(to->session_key))))
+    size_t key_size = strlen(to->session_key) + 1;
+    if (!name || !(connection->sessions = eddy_alloc(sizeof(struct session_slot) + key_size)))
         return -ENOMEM;
+    memcpy(connection->sessions->key, to->session_key, key_size);
     connection->facts.is_for_ip_address = to->is_ip_address;
     /* RFC 6066 allows no IP address in the server_name extension. */
     X509_VERIFY_PARAM *checks = SSL_get0_param(ssl);
@@ -354,7 +362,7 @@ static int address_to(struct connection *connection, const struct connection_pla
     if (!is_set || (plan->protocols &&
                     SSL_set_alpn_protos(ssl, plan->protocols->bytes, plan->protocols->size)))
         return eddy_tls_fail_memory();
-    eddy_tls_await_turn(connection->loop, connection->queue, &connection->turn);
+    eddy_tls_await_turn(connection->queue, &connection->turn);
     return 0;
 }
 
@@ -366,12 +374,11 @@ static int open_connection(eddy_filter *filter, void *state, void *arg)
         return plan->error;
     connection->filter = filter;
     connection->wire.below = eddy_filter_below(filter);
-    connection->loop = eddy_stream_loop(connection->wire.below);
-    if (!(connection->queue = eddy_tls_turn_queue(connection->loop)))
+    connection->queue = eddy_tls_turn_queue(eddy_stream_loop(connection->wire.below), take_turn);
+    if (!connection->queue)
         return -errno;
     connection->forks = connection->queue->forks;
-    connection->turn.take = take_turn;
-    list_init(&connection->turn.link);
+    list_init(&connection->turn);
     if (!(connection->facts.ssl = eddy_tls_context_new_ssl(plan->context, &connection->wire)))
         return eddy_tls_fail_memory();
     connection->context = eddy_tls_context_retain(plan->context);

@@ -8,9 +8,9 @@
 
 /* Where a client's sessions go. It must last as long as the SSL. */
 struct session_slot {
-    char *key;
     /* Of the context's certificates, since a session stands for the one that was presented. */
     unsigned generation;
+    char key[];
 };
 
 /* Fails unless `context` is one for that role. */

@@ -7,21 +7,18 @@
 static void give_turns(eddy_loop *loop, void *state)
 {
     struct turn_queue *queue = state;
-    eddy_ns yielded_at = queue->yielded_at;
-    queue->yielded_at = 0;
-    if (list_is_empty(&queue->waiting))
-        return;
     /* The loop doesn't sleep while some wait, so the time since then went to other work. */
-    eddy_ns now = real_now(), share = yielded_at ? now - yielded_at : 0;
-    eddy_ns end = now + (share > LEAST_SHARE ? share : LEAST_SHARE);
-    do {
-        struct turn *turn = OWNER_OF(list_shift(&queue->waiting), struct turn, link);
-        turn->take(turn);
-        if (list_is_empty(&queue->waiting))
-            return;
-    } while ((now = real_now()) < end);
-    queue->yielded_at = now;
-    eddy_request_phases(loop, EDDY_PHASE_IO);
+    eddy_ns share = queue->yielded_at ? real_now() - queue->yielded_at : 0;
+    if (share < LEAST_SHARE)
+        share = LEAST_SHARE;
+    queue->is_due = true;
+    while (!list_is_empty(&queue->waiting) && queue->spent < share)
+        queue->take_turn(list_shift(&queue->waiting));
+    queue->spent = 0;
+    queue->is_due = !list_is_empty(&queue->waiting);
+    queue->yielded_at = queue->is_due ? real_now() : 0;
+    if (queue->is_due)
+        eddy_request_phases(loop, EDDY_PHASE_IO);
 }
 
 static void count_fork(eddy_loop *loop, void *state, bool forked)
@@ -42,7 +39,7 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
         fprintf(out, "TLS handshakes: %zu waiting for a turn\n", count);
 }
 
-struct turn_queue *eddy_tls_turn_queue(eddy_loop *loop)
+struct turn_queue *eddy_tls_turn_queue(eddy_loop *loop, void (*take_turn)(list_link *link))
 {
     static const eddy_layer layer = {
         .size = sizeof layer,
@@ -52,15 +49,35 @@ struct turn_queue *eddy_tls_turn_queue(eddy_loop *loop)
         .dump = dump,
     };
     struct turn_queue *queue = eddy_layer_state(loop, &layer);
-    if (queue && !queue->waiting.next)
+    if (queue && !queue->loop) {
+        queue->loop = loop;
+        queue->take_turn = take_turn;
         list_init(&queue->waiting);
+    }
     return queue;
 }
 
-void eddy_tls_await_turn(eddy_loop *loop, struct turn_queue *queue, struct turn *turn)
+bool eddy_tls_has_turn(const struct turn_queue *queue)
 {
-    if (!list_is_empty(&turn->link))
-        return;
-    list_append(&queue->waiting, &turn->link);
-    eddy_request_phases(loop, EDDY_PHASE_IO);
+    return list_is_empty(&queue->waiting) && queue->spent < LEAST_SHARE;
+}
+
+static void make_due(struct turn_queue *queue)
+{
+    if (!queue->is_due)
+        eddy_request_phases(queue->loop, EDDY_PHASE_IO);
+    queue->is_due = true;
+}
+
+void eddy_tls_await_turn(struct turn_queue *queue, list_link *link)
+{
+    if (list_is_empty(link))
+        list_append(&queue->waiting, link);
+    make_due(queue);
+}
+
+void eddy_tls_count_step(struct turn_queue *queue, eddy_ns time)
+{
+    queue->spent += time;
+    make_due(queue);
 }

@@ -115,6 +115,33 @@ TEST_ONCE(https_hello, serves_s_client)
     stop(&hello);
 }
 
+TEST_ONCE(https_hello, shows_sslscan_nothing_weak)
+{
+    require("sslscan");
+    struct running hello = start_example("examples/https_hello",
+                                         CERTIFICATE(.names = LOOPBACK_NAMES, .rsa_bits = 2048));
+    const char *report = output_of(ARGV("sslscan", "--xml=-", hello.address));
+    size_t ciphers = 0, versions = 0;
+    for (const char *at = report; (at = strchr(at, '<')); at++) {
+        char tag[512];
+        snprintf(tag, sizeof tag, "%.*s", (int)strcspn(at, ">"), at);
+        if (strstr(tag, "<cipher ")) {
+            ciphers++;
+            CHECK(strstr(tag, "\"TLS_") || strstr(tag, "\"ECDHE-"));
+            CHECK(strstr(tag, "GCM") || strstr(tag, "POLY1305"));
+        } else if (strstr(tag, "<protocol ") && strstr(tag, "enabled=\"1\"")) {
+            versions++;
+            CHECK(strstr(tag, "\"1.2\"") || strstr(tag, "\"1.3\""));
+        } else if (strstr(tag, "<renegotiation ") || strstr(tag, "<compression ")) {
+            CHECK_CONTAINS(tag, "supported=\"0\"");
+        }
+        CHECK_LACKS(tag, "vulnerable=\"1\"");
+    }
+    CHECK_EQ(versions, 2);
+    CHECK_GE(ciphers, 4);
+    stop(&hello);
+}
+
 static void note_resumption(eddy_stream *stream, void *arg)
 {
     trace("%s", eddy_tls_is_resumed(stream) ? "resumed" : "full");
@@ -162,4 +189,19 @@ TEST_ONCE(client, talks_to_python)
                              certificate->chain_file, certificate->key_file));
     ask_twice(server.address, "hello", "HELLO");
     CHECK_EQ(finish_program(server.program).status, 0);
+}
+
+TEST_ONCE(client, talks_to_nginx)
+{
+    const struct certificate *certificate = loopback_certificate();
+    const char *path = save_text("%s", "");
+    CHECK_OK(unlink(path));
+    char address[128], directives[1024];
+    snprintf(address, sizeof address, "unix:%s", path);
+    snprintf(directives, sizeof directives,
+             "listen %s ssl; ssl_certificate %s; ssl_certificate_key %s; return 200 Hello;",
+             address, certificate->chain_file, certificate->key_file);
+    struct service nginx = start_nginx(directives);
+    ask_twice(address, "GET / HTTP/1.0\r\n\r\n", "Hello");
+    stop_service(&nginx);
 }
