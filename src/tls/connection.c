@@ -11,9 +11,7 @@
 #include <string.h>
 
 enum {
-    RECORD_SIZE = SSL3_RT_MAX_PLAIN_LENGTH,
-    /* OpenSSL answers some messages by itself, and a peer that doesn't read could pile those up. */
-    MOST_UNREAD_ANSWERS = 16,
+    RECORD_SIZE = SSL3_RT_MAX_PLAIN_LENGTH
 };
 
 struct connection {
@@ -29,7 +27,6 @@ struct connection {
     char *held;
     /* The queue's count when the connection was made. */
     unsigned forks;
-    unsigned char unread_answers;
     bool has_begun, has_heard;
 };
 
@@ -75,13 +72,12 @@ static int refuse_inherited(void)
 
 /* Input. */
 
-static int check_answers(struct connection *connection)
+/* OpenSSL would refuse again and again, and a peer that doesn't read could pile the refusals up. */
+static bool has_refused_to_renegotiate(const struct connection *connection)
 {
-    if (connection->wire.write_result != EDDY_STREAM_FULL ||
-        ++connection->unread_answers <= MOST_UNREAD_ANSWERS)
-        return 0;
-    return eddy_fail(EPROTO, "%s keeps asking to renegotiate, and doesn't read",
-                     name_of_peer(connection));
+    const SSL *ssl = connection->facts.ssl;
+    return connection->wire.has_written && SSL_version(ssl) < TLS1_3_VERSION &&
+           SSL_get_options(ssl) & SSL_OP_NO_RENEGOTIATION;
 }
 
 /*
@@ -101,7 +97,7 @@ static int decrypt(struct connection *connection)
     char text[RECORD_SIZE];
     while (connection->wire.input_size || SSL_has_pending(ssl)) {
         clear_errors();
-        connection->wire.write_result = 0;
+        connection->wire.has_written = false;
         int size = SSL_read(ssl, text, sizeof text);
         int outcome = size > 0 ? SSL_ERROR_NONE : SSL_get_error(ssl, size);
         if (outcome == SSL_ERROR_ZERO_RETURN) {
@@ -110,8 +106,8 @@ static int decrypt(struct connection *connection)
         }
         if (outcome != SSL_ERROR_NONE && outcome != SSL_ERROR_WANT_READ)
             return fail_in_openssl(connection);
-        if (check_answers(connection))
-            return -EPROTO;
+        if (has_refused_to_renegotiate(connection))
+            return eddy_fail(EPROTO, "%s asked to renegotiate TLS", name_of_peer(connection));
         if (size > 0 && eddy_filter_deliver(connection->filter, text, (size_t)size) == -ENOMEM)
             return -ENOMEM;
         if (size <= 0 && !connection->wire.input_size) {
@@ -285,7 +281,6 @@ static ssize_t encrypt_pieces(eddy_filter *filter, void *state, const struct iov
     char record[RECORD_SIZE];
     size_t taken = 0, offset = 0;
     clear_errors();
-    connection->unread_answers = 0;
     for (const struct iovec *end = piece + count; piece < end;) {
         const char *text = record;
         size_t size = piece->iov_len - offset;

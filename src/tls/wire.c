@@ -20,7 +20,8 @@ static int read_input(BIO *bio, char *room, size_t size, size_t *count)
 static int write_output(BIO *bio, const char *data, size_t size, size_t *count)
 {
     struct wire *wire = BIO_get_data(bio);
-    wire->write_result = eddy_stream_write(wire->below, data, size);
+    wire->has_written = true;
+    eddy_stream_write(wire->below, data, size);
     *count = size;
     return 1;
 }

@@ -14,8 +14,7 @@ struct wire {
     const char *input;
     size_t input_size;
     eddy_stream *below;
-    /* Of the last write below. */
-    int write_result;
+    bool has_written;
 };
 
 BIO_METHOD *eddy_tls_wire_method_new(void);

@@ -141,6 +141,34 @@ TEST(handshakes, in_a_burst_leave_time_for_open_connections)
     raw_free(open);
 }
 
+static void count_answer(eddy_stream *stream, const char *data, size_t size, void *arg)
+{
+    *(size_t *)arg += size;
+}
+
+static void echo(eddy_stream *stream, void *arg)
+{
+    CHECK_OK(eddy_stream_pipe(stream, stream, 0));
+}
+
+TEST(handshakes, that_wait_their_turn_keep_what_came_behind_them)
+{
+    static const eddy_stream_handlers counting = {.size = sizeof counting, .data = count_answer};
+    eddy_tls_context *context = server_context(loop, NULL, OPTIONS(.groups = "X25519"));
+    eddy_tls_context *client = client_context(loop, OPTIONS(.groups = "X25519"));
+    SSL_CTX_set_client_hello_cb(eddy_tls_ssl_ctx(context), take_long, NULL);
+    eddy_server *server = eddy_tls_listen(loop, "0", context, NULL);
+    CHECK_OK(eddy_server_on_connection(server, echo, NULL));
+    static size_t received;
+    for (int i = 0; i < 12; i++) {
+        eddy_stream *stream =
+            eddy_tls_connect(loop, eddy_server_address(server), client, NULL, &counting, &received);
+        CHECK_OK(eddy_stream_write(stream, pattern(0), i % 2 ? 70000 : 1));
+        eddy_stream_end(stream);
+    }
+    RUN_UNTIL(loop, received == 6 * 70001 && !eddy_server_connections(server));
+}
+
 static void note_stall(eddy_loop *loop, const eddy_stall *stall, void *arg)
 {
     if (strcmp(stall->kind, "TLS handshake") == 0)

@@ -152,7 +152,8 @@ TEST_ONCE(renegotiation, is_refused)
     struct raw_peer *peer = raw_connect(rig, TLS1_2_VERSION);
     CHECK(SSL_renegotiate(peer->ssl));
     CHECK(!raw_shake_hands(peer));
-    CHECK_EQ(SSL_total_renegotiations(eddy_tls_ssl(rig->server)), 0);
+    RUN_UNTIL(rig->loop, rig->at_server.closes);
+    CHECK_STR(rig->at_server.message, "the client asked to renegotiate TLS");
     raw_free(peer);
     free_rig(rig);
 }

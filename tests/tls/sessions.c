@@ -101,6 +101,20 @@ TEST_ONCE(sessions, of_tls13_are_used_once)
     free_rig(rig);
 }
 
+TEST_ONCE(sessions, are_bounded_in_number_and_age)
+{
+    struct rig *rig = new_rig(OPTIONS(.groups = "X25519"),
+                              OPTIONS(.groups = "X25519", .insecure_skips_verification = true));
+    CHECK(SSL_CTX_set_num_tickets(eddy_tls_ssl_ctx(rig->server_context), 100));
+    CHECK(!resumes(rig, "a") && !resumes(rig, "b") && !resumes(rig, "c") && !resumes(rig, "d"));
+    CHECK(resumes(rig, "a"));
+    CHECK(!resumes(rig, "e") && !resumes(rig, "f"));
+    CHECK(!resumes(rig, "b"));
+    hours_ahead = 3;
+    CHECK(!resumes(rig, "f"));
+    free_rig(rig);
+}
+
 TEST_ONCE(sessions, can_be_turned_off_on_either_side)
 {
     for (int i = 0; i < 4; i++) {
