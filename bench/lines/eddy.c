@@ -2,6 +2,8 @@
 
 #include "adapter.h"
 
+#include <eddy/stream.h>
+
 static event_loop *loop;
 static eddy_stream *ends[2];
 
