@@ -6,7 +6,10 @@
  * handler; on a stream that is closing, writes fail with -EPIPE and the rest do nothing. No call
  * runs a handler before it returns. A stream belongs to its loop's thread.
  *
- * Work. A stream keeps the loop alive while it is connecting, reading or has output queued.
+ * Failure. Input that has arrived is delivered before `error`, so a paused stream hears of a
+ * failure only once it has been resumed. Its writes fail with -EPIPE meanwhile.
+ *
+ * Work. A stream keeps the loop alive while it is connecting, reading or has output to send.
  *
  * Fork. A child's copy of a stream forgets the parent's queued output, and never shuts down or
  * resets the connection: ending or aborting it only closes the child's descriptor.
@@ -27,20 +30,26 @@ typedef struct eddy_stream eddy_stream;
 typedef struct eddy_stream_handlers {
     /** sizeof(eddy_stream_handlers). */
     size_t size;
-    /** Input has come. `size` is never 0. `data` isn't terminated, and lasts for this call only. */
+    /**
+     * Input has come. `data` isn't terminated, and lasts for this call only. `size` is 0 only for
+     * an empty message of a framed stream.
+     */
     void (*data)(eddy_stream *stream, const char *data, size_t size, void *arg);
     /**
      * The input is over, though writing may go on: call eddy_stream_end() when that is over too.
      * Without this handler the stream ends itself, unless another is piped into it.
      */
     void (*end)(eddy_stream *stream, void *arg);
-    /** The queue has emptied, after EDDY_STREAM_FULL or eddy_stream_await_drain(). */
+    /**
+     * The queue has emptied, after EDDY_STREAM_FULL or eddy_stream_await_drain(). A stream that has
+     * failed, and is paused with input waiting, gets it too: resume, and `error` will follow.
+     */
     void (*drain)(eddy_stream *stream, void *arg);
     /** The stream has failed, and `close` is next. It gets a negative errno and a sentence. */
     void (*error)(eddy_stream *stream, int error, const char *message, void *arg);
     /** The last event. Forget the stream and free `arg` here. */
     void (*close)(eddy_stream *stream, void *arg);
-    /** The connection that eddy_connect() began is up. */
+    /** The connection that eddy_connect() began is up, or a filter's handshake is over. */
     void (*connect)(eddy_stream *stream, void *arg);
     /** The idle timeout has passed. Without this handler the stream fails with -ETIMEDOUT. */
     void (*timeout)(eddy_stream *stream, void *arg);
@@ -58,11 +67,12 @@ enum {
 
 /**
  * Makes a stream of an open descriptor, and closes that when the stream closes. `handlers` may be
- * NULL. Fails with EBADF if `fd` isn't open in those directions, EINVAL or ENOMEM; `fd` is then
- * still the caller's.
+ * NULL. Fails with EBADF if `fd` isn't open in those directions, EPROTOTYPE for a socket that
+ * carries messages, EINVAL or ENOMEM; `fd` is then still the caller's.
  *
- * A blocking descriptor, such as standard input, stays blocking for whoever shares it, and the
- * stream still never waits on it. That costs extra system calls unless it is a socket.
+ * The descriptor's flags are never changed, and the stream doesn't wait even on a blocking one. The
+ * process's standard output is never shut down, and eddy_loop_free() writes its queue out. In place
+ * of 0, 1 or 2, closing leaves a /dev/null that refuses their usual use.
  */
 EDDY_API eddy_stream *eddy_stream_open(eddy_loop *loop, int fd, unsigned directions,
                                        const eddy_stream_handlers *handlers, void *arg);
@@ -77,7 +87,8 @@ EDDY_API int eddy_stream_pair(eddy_loop *loop, eddy_stream *streams[2]);
 /**
  * Sets or replaces the handlers and their `arg`, from the next event on. The table isn't copied. A
  * stream starts to read once it has handlers, is piped or is ended; input that has nowhere to go is
- * dropped. Fails with -EINVAL if `handlers` is NULL or its size isn't set.
+ * dropped. Fails with -EINVAL if `handlers` is NULL or its size isn't set, or -EBUSY if the stream
+ * is claimed.
  */
 EDDY_API int eddy_stream_set_handlers(eddy_stream *stream, const eddy_stream_handlers *handlers,
                                       void *arg);
@@ -110,7 +121,7 @@ enum {
 /**
  * Queues a copy of `data`. It never blocks, and returns 0 or EDDY_STREAM_FULL.
  *
- * Fails with -EPIPE once the stream is ended or closing, or if it only reads. It fails with
+ * Fails with -EPIPE once the stream is ended, failed or closing, or if it only reads. It fails with
  * -ENOBUFS if the queue is full already and this write would pass the cap, or with -ENOMEM. Those
  * two also fail the stream, so that the peer never sees a gap and the result needn't be checked.
  */
@@ -230,11 +241,13 @@ enum {
 
 /**
  * Writes the input of `from` to `to`, which may be the same stream, and reads no more while `to` is
- * full. The handlers of both still run. When the input ends, so does `to`. If either closes before
- * that, the other gets eddy_stream_finish().
+ * full. The handlers of both still run. When the input ends, so does `to`. If either fails, is
+ * aborted or leaves input unread, the other gets eddy_stream_fail(), after what had arrived. If
+ * either is just closed, the other gets eddy_stream_finish().
  *
- * Fails with -EBUSY if `from` has a destination or `to` a source, -EPIPE if `from` can't be read or
- * `to` can't be written, -EINVAL if they are on different loops, or -ENOMEM.
+ * Fails with -EBUSY if `from` has a destination, `to` a source, or either is claimed, -EPIPE if
+ * `from` can't be read or `to` can't be written, -EINVAL if they are on different loops, or
+ * -ENOMEM.
  */
 EDDY_API int eddy_stream_pipe(eddy_stream *from, eddy_stream *to, unsigned options);
 
@@ -250,8 +263,8 @@ EDDY_API void eddy_stream_unpipe(eddy_stream *from);
 EDDY_API void eddy_stream_end(eddy_stream *stream);
 
 /**
- * Stops reading, sends what is queued and then closes, without waiting for the peer's end. If the
- * peer is still sending, TCP resets the connection, and the peer may miss the last output.
+ * Delivers no more input, sends what is queued and then closes, without waiting for the peer's end.
+ * Input that is still coming would make TCP drop the last output, so it waits until that has left.
  */
 EDDY_API void eddy_stream_finish(eddy_stream *stream);
 
@@ -261,7 +274,8 @@ EDDY_API void eddy_stream_finish(eddy_stream *stream);
  * peer.
  *
  * Queued output that the kernel won't take at once is lost. Then `error` says so, with -ECANCELED,
- * and a TCP peer sees a reset, not a clean end. Otherwise only `close` follows.
+ * and a TCP peer sees a reset, not a clean end. Otherwise only `close` follows, unless the stream
+ * had failed already.
  */
 EDDY_API void eddy_stream_close(eddy_stream *stream);
 
@@ -280,13 +294,14 @@ EDDY_API void eddy_stream_abort(eddy_stream *stream);
 
 /**
  * Raises `timeout` whenever no byte has moved in either direction for `limit`, counted from this
- * call. Fails with -ENOMEM.
+ * call. Bytes that move between the kernel and the peer count, and so does input that is waiting
+ * for the program. Fails with -ENOMEM.
  */
 EDDY_API int eddy_stream_set_timeout(eddy_stream *stream, eddy_ns limit);
 
 /**
- * Fails the stream with -ETIMEDOUT when the kernel has taken none of its queued output for `limit`,
- * as when the peer doesn't read. It costs nothing while output flows. Fails with -ENOMEM.
+ * Fails the stream with -ETIMEDOUT when output is queued and the peer has taken nothing for
+ * `limit`. It costs nothing while output flows. Fails with -ENOMEM.
  */
 EDDY_API int eddy_stream_set_write_timeout(eddy_stream *stream, eddy_ns limit);
 
