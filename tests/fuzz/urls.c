@@ -46,8 +46,10 @@ static void check_normal(const eddy_http_url *url)
         return;
     eddy_http_url again = {0};
     eddy_http_view credentials;
-    REQUIRE(eddy_http_url_parse(&again, text, &credentials) == 0 && !credentials.data);
-    REQUIRE(strcmp(again.text.data, text) == 0);
+    for (int i = 0; i < 2; i++) {
+        REQUIRE(eddy_http_url_parse(&again, text, &credentials) == 0 && !credentials.data);
+        REQUIRE(strcmp(again.text.data, text) == 0);
+    }
     eddy_http_buffer_free(&again.text);
 }
 

@@ -10,7 +10,8 @@
 /* It keeps a host called "unix" from being taken for a socket file. */
 #define TCP_PREFIX "tcp://"
 
-#define A_MOMENT EDDY_MS(1)
+/* Longer than a tick under load, and shorter than any server's wait before it sends a 408. */
+#define A_MOMENT EDDY_MS(20)
 
 struct client_pool {
     eddy_loop *loop;

@@ -190,33 +190,49 @@ static char *remove_dot_segments(char *path, const char *end)
     return out;
 }
 
-static int compose(eddy_http_url *url, const url_parts *parts)
+static int compose_origin(eddy_http_url *url, const url_parts *parts)
 {
+    /* A URL's buffer is used again, and mostly for the same origin, which is then there already. */
+    if (url->text.data && url->is_secure == parts->is_secure && parts->authority.size &&
+        eddy_http_views_match(eddy_http_url_authority(url), parts->authority))
+        return 0;
     view host = parts->authority;
     uint64_t usual_port = parts->is_secure ? 443 : 80, port = usual_port;
     if (split_port(&host, &port))
         return -EINVAL;
-    url->text.size = 0;
-    char *start = eddy_http_buffer_room(&url->text, sizeof "https://:65535/?" + host.size +
-                                                        parts->folder.size +
-                                                        3 * (parts->path.size + parts->query.size));
-    if (!start)
+    char *out = eddy_http_buffer_room(&url->text, sizeof "https://:65535" + host.size);
+    if (!out)
         return -ENOMEM;
-    char *out = eddy_http_put_text(start, parts->is_secure ? "https://" : "http://");
+    out = eddy_http_put_text(out, parts->is_secure ? "https://" : "http://");
     for (size_t i = 0; i < host.size; i++)
         *out++ = eddy_http_lower(host.data[i]);
     url->is_secure = parts->is_secure;
     url->has_port = port != usual_port;
     if (url->has_port)
         out = eddy_http_put_number(eddy_http_put_text(out, ":"), port, 10);
+    url->path_at = (size_t)(out - url->text.data);
+    return 0;
+}
 
+static int compose(eddy_http_url *url, const url_parts *parts)
+{
+    url->text.size = 0;
+    int error = compose_origin(url, parts);
+    if (error)
+        return error;
+    size_t most = sizeof "/?" + parts->folder.size + 3 * (parts->path.size + parts->query.size);
+    char *start = eddy_http_buffer_room(&url->text, url->path_at + most);
+    if (!start) {
+        eddy_http_buffer_free(&url->text);
+        return -ENOMEM;
+    }
+    char *out = start + url->path_at;
     char *path = out;
     out = put_encoded(eddy_http_put(out, parts->folder.data, parts->folder.size), parts->path);
     out = out == path ? eddy_http_put_text(out, "/") : remove_dot_segments(path, out);
     if (parts->query.data)
         out = put_encoded(eddy_http_put_text(out, "?"), parts->query);
     *out = '\0';
-    url->path_at = (size_t)(path - start);
     url->text.size = (size_t)(out - start);
     return 0;
 }

@@ -17,7 +17,7 @@ typedef struct eddy_http_view {
     size_t size;
 } eddy_http_view;
 
-/* Zeroed, it is ready to be parsed into. */
+/* Zeroed, or holding an earlier one, it is ready to be parsed into. */
 typedef struct eddy_http_url {
     /* "http[s]://host[:port]/path[?query]": lower-case host, no usual port, printable ASCII. */
     eddy_http_buffer text;

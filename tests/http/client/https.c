@@ -8,14 +8,16 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+enum sequel {
+    STAYS,
+    ENDS,
+    VANISHES,
+};
+
 /* A TLS server that answers every request with `reply`. */
 static struct {
     const char *reply;
-    enum {
-        STAYS,
-        ENDS,
-        VANISHES
-    } afterwards;
+    enum sequel afterwards;
     int connections, requests;
     char heard[1024];
 } server;
@@ -144,7 +146,8 @@ TEST(https, close_notify_is_needed_only_where_nothing_else_shows_the_end)
 {
     static const struct {
         const char *reply;
-        int afterwards, error;
+        enum sequel afterwards;
+        int error;
     } cases[] = {
         {"HTTP/1.1 200 OK\r\n\r\nok", ENDS, 0},
         {"HTTP/1.1 200 OK\r\n\r\nok", VANISHES, -EPROTO},

@@ -106,9 +106,9 @@ TEST_ONCE(odd, responses_with_one_meaning_are_read_whole_or_byte_by_byte)
 static pid_t serve_each(int listener)
 {
     pid_t child = fork_child();
-    for (size_t i = 0; child == 0; i++) {
-        if (i == ODD_COUNT)
-            _exit(0);
+    if (child)
+        return child;
+    for (size_t i = 0; i < ODD_COUNT; i++) {
         CHECK(poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, 60000) == 1);
         int peer = accept(listener, NULL, NULL);
         CHECK_OK(fcntl(peer, F_SETFL, 0));
@@ -116,7 +116,7 @@ static pid_t serve_each(int listener)
         write_text(peer, odd_responses[i].text);
         CHECK_OK(close(peer));
     }
-    return child;
+    _exit(0);
 }
 
 /* Newer versions of curl refuse more of them, but what it does read, it must read alike. */

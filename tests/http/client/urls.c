@@ -36,6 +36,22 @@ TEST(urls, are_normalised)
     }
 }
 
+THREADED_TEST(urls, owe_nothing_to_the_call_before)
+{
+    static const char *const cases[][2] = {
+        {"a.invalid:81/x?y", "http://a.invalid:81/x?y"}, {"a.invalid:81", "http://a.invalid:81/"},
+        {"a.invalid:8", "http://a.invalid:8/"},          {"a.invalid", "http://a.invalid/"},
+        {"a.invalid/z", "http://a.invalid/z"},           {"b.invalid", "http://b.invalid/"},
+    };
+    struct scene *scene = set_plain_scene(loop, NULL);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        scene->outcome = (struct outcome){0};
+        CHECK(eddy_http_fetch(scene->client, cases[i][0], NULL, record_done, &scene->outcome));
+        CHECK_OK(eddy_run(loop));
+        CHECK_STR(scene->outcome.url, cases[i][1]);
+    }
+}
+
 TEST(urls, may_hold_an_ipv6_address)
 {
     struct scene *scene = set_plain_scene(loop, NULL);
