@@ -36,35 +36,6 @@ ssize_t eddy_disk_read(int fd, void *buffer, size_t size, uint64_t offset)
     return got < 0 ? -errno : got;
 }
 
-#if EDDY_HAVE_RWF_NOWAIT
-ssize_t eddy_disk_read_cached(int fd, void *buffer, size_t size, uint64_t offset,
-                              enum cache_access *access)
-{
-    if (*access == CACHE_BY_NOWAIT) {
-        ssize_t got = preadv2(fd, &(struct iovec){buffer, size}, 1,
-                              offset == EDDY_FILE_NEXT ? -1 : (off_t)offset, RWF_NOWAIT);
-        if (got > 0)
-            return got;
-        /* Linux 5.9 and 5.10 can give a false end. Confirming a true one doesn't wait. */
-        if (got == 0)
-            return eddy_disk_read(fd, buffer, size, offset);
-        if (errno != EOPNOTSUPP && errno != ENOSYS)
-            return -EAGAIN;
-        /* Only files in memory have seals, and unlike fstatfs() this asks no server. */
-        *access = fcntl(fd, F_GET_SEALS) >= 0 ? CACHE_IS_THE_FILE : CACHE_UNKNOWABLE;
-    }
-    return *access == CACHE_IS_THE_FILE ? eddy_disk_read(fd, buffer, size, offset) : -EAGAIN;
-}
-#else
-ssize_t eddy_disk_read_cached(int fd, void *buffer, size_t size, uint64_t offset,
-                              enum cache_access *access)
-{
-    (void)fd, (void)buffer, (void)size, (void)offset;
-    *access = CACHE_UNKNOWABLE;
-    return -EAGAIN;
-}
-#endif
-
 static ssize_t write_once(int fd, const struct iovec *pieces, int count, uint64_t offset)
 {
     if (count > 1)

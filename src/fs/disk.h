@@ -1,6 +1,6 @@
 /*
  * System calls on files, with each difference between systems behind one function. Any thread may
- * call these. They fail with a negative errno and no message, and only the first never waits.
+ * call these. They fail with a negative errno and no message.
  */
 #ifndef EDDY_FS_DISK_H
 #define EDDY_FS_DISK_H
@@ -10,14 +10,6 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-/* What is known of reading a file without waiting. Start with zero. */
-enum cache_access {
-    CACHE_BY_NOWAIT,
-    /* The file has no disk, as on tmpfs. */
-    CACHE_IS_THE_FILE,
-    CACHE_UNKNOWABLE,
-};
-
 enum {
     /* Long work can be cancelled after each piece of this size. */
     DISK_PIECE = 8 * 1024 * 1024
@@ -25,10 +17,6 @@ enum {
 
 /* Stands at the end of a name, for the random characters that make it unique. */
 #define UNIQUE_PLACEHOLDER "XXXXXXXXXX"
-
-/* One read of what is in memory. It gives 0 at the end, or -EAGAIN if a thread has to try. */
-ssize_t eddy_disk_read_cached(int fd, void *buffer, size_t size, uint64_t offset,
-                              enum cache_access *access);
 
 /* One read or write, which may be short. `offset` may be EDDY_FILE_NEXT. */
 ssize_t eddy_disk_read(int fd, void *buffer, size_t size, uint64_t offset);

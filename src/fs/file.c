@@ -1,4 +1,5 @@
 /* Open files. */
+#include "cache.h"
 #include "disk.h"
 #include "operation.h"
 
@@ -348,9 +349,9 @@ static int read_pieces(struct operation *op, bool cached_only)
             return -ECANCELED;
         char *into = op->data + op->moved;
         size_t size = op->size - op->moved < DISK_PIECE ? op->size - op->moved : DISK_PIECE;
-        ssize_t got = cached_only ? eddy_disk_read_cached(fd, into, size, next_offset(op),
-                                                          &file_of(op)->cache)
-                                  : eddy_disk_read(fd, into, size, next_offset(op));
+        ssize_t got = cached_only
+                          ? eddy_cache_read(fd, into, size, next_offset(op), &file_of(op)->cache)
+                          : eddy_disk_read(fd, into, size, next_offset(op));
         if (got <= 0)
             return (int)got;
         op->moved += (size_t)got;

@@ -18,7 +18,7 @@ static void run_due(struct stream_layer *layer, bool is_close_phase)
             eddy_stream_make_due(stream);
         } else if (!is_close_phase) {
             eddy_stream_serve(stream);
-        } else if (stream->phase == PHASE_CLOSING) {
+        } else if (stream->phase == PHASE_CLOSING && !eddy_output_awaits_disk(stream)) {
             eddy_stream_conclude(stream);
             if (!stream->is_below)
                 eddy_stream_dispose(stream);

@@ -443,7 +443,10 @@ static ssize_t copy_file(eddy_stream *stream, struct file_part *part, size_t *si
 static ssize_t send_file(eddy_stream *stream, const struct chunk *file, size_t *size)
 {
     *size = file->length < TURN_BYTES ? (size_t)file->length : TURN_BYTES;
-    ssize_t result =
+    ssize_t result = part_of(file)->prepare(part_of(file), stream, size);
+    if (result)
+        return result;
+    result =
         stream->ops->send_file ? stream->ops->send_file(stream, part_of(file), *size) : -ENOTSUP;
     if (result == -ENOTSUP)
         result = copy_file(stream, part_of(file), size);
@@ -483,6 +486,10 @@ static void send_prepared(eddy_stream *stream)
         ssize_t result;
         if (first->kind == CHUNK_FILE) {
             result = send_file(stream, first, &offered);
+            if (result == -EINPROGRESS) {
+                eddy_output_unblock(stream);
+                return;
+            }
         } else {
             struct iovec pieces[MOST_PIECES];
             struct gathered found = gather(stream, pieces);
@@ -509,6 +516,29 @@ void eddy_output_send_last(eddy_stream *stream)
         eddy_output_send(stream);
         has_room = stream->ops->flush && stream->ops->flush(stream) && prepare(stream);
     }
+}
+
+void eddy_output_resume(eddy_stream *stream)
+{
+    if (stream_is_closing(stream)) {
+        eddy_stream_make_due(stream);
+        return;
+    }
+    eddy_output_send(stream);
+    eddy_output_release_spent(stream->group->layer);
+}
+
+bool eddy_output_awaits_disk(eddy_stream *stream)
+{
+    bool has_files = stream->output && stream->output->file_bytes;
+    if ((!has_files && !stream->ops->is_busy) || !stream_can_delay_close(stream))
+        return false;
+    eddy_output_send_last(stream);
+    const struct chunk *first = stream->output ? stream->output->chunks.first : NULL;
+    if (first && first->kind == CHUNK_FILE && part_of(first)->is_loading &&
+        stream->output_state != OUTPUT_FAILED)
+        return true;
+    return stream->ops->is_busy && stream->ops->is_busy(stream);
 }
 
 void eddy_stream_has_room(eddy_stream *stream)

@@ -637,6 +637,19 @@ void eddy_stream_give_up_output(eddy_stream *stream)
     stream->is_cut = stream->has_lost_output = true;
 }
 
+void eddy_stream_lose_output(eddy_stream *stream, int error)
+{
+    eddy_loop *loop = stream->group->loop;
+    if (eddy_loop_is_closing(loop) && !SIZED_FUNCTION(stream->handlers, error))
+        eddy_report_loss(loop, error);
+    if (!stream_is_closing(stream)) {
+        eddy_stream_lost(stream, error, false);
+    } else if (stream->output_state != OUTPUT_FAILED) {
+        note_error(stream, error);
+        eddy_stream_give_up_output(stream);
+    }
+}
+
 /* Neither side may take output that was cut short for the whole. */
 static void settle_output(eddy_stream *stream)
 {

@@ -197,6 +197,13 @@ static inline bool stream_is_inherited(const eddy_stream *stream)
     return stream->is_inherited || eddy_loop_is_inherited(stream->group->loop);
 }
 
+/* Can its last events wait for a later tick? */
+static inline bool stream_can_delay_close(const eddy_stream *stream)
+{
+    eddy_loop *loop = stream->group->loop;
+    return !stream->is_below && !eddy_loop_is_closing(loop) && !eddy_loop_is_inherited(loop);
+}
+
 /* May input be delivered now? */
 static inline bool stream_is_flowing(const eddy_stream *stream)
 {
@@ -301,6 +308,10 @@ void eddy_output_list(eddy_stream *stream);
 void eddy_output_send(eddy_stream *stream);
 /* The same for a stream that is closing, down through its filters. */
 void eddy_output_send_last(eddy_stream *stream);
+/* The disk has done its part: goes on sending or closing. It may run release functions. */
+void eddy_output_resume(eddy_stream *stream);
+/* Sends what a closing stream can, and returns true if it must wait for the disk to go on. */
+bool eddy_output_awaits_disk(eddy_stream *stream);
 /* Empties the queue. It makes no call on the loop, and runs no release function. */
 void eddy_output_discard(eddy_stream *stream);
 /* Drops it, down through the filters, and releases its buffers. */

@@ -42,11 +42,17 @@ enum question {
 
 /* Part of a file in an output queue. */
 struct file_part {
+    /*
+     * Cuts `*size` to what can be read without waiting for the disk. If that is nothing, it fails
+     * with -EINPROGRESS, and eddy_output_resume() follows.
+     */
+    int (*prepare)(struct file_part *part, eddy_stream *stream, size_t *size);
     /* Reads from `offset` on. Returns a count, which is 0 at the file's end, or a negative errno.
      */
     ssize_t (*read)(struct file_part *part, char *buffer, size_t size);
     uint64_t offset;
     int fd;
+    bool is_loading;
 };
 
 /* None of these runs a handler, except `serve`. Sends never wait, and fail with no message. */
@@ -78,6 +84,8 @@ struct transport_ops {
     bool (*flush)(eddy_stream *stream);
     /* It is about to get `close`: lets go of the program's buffers that it still holds. */
     void (*drop_output)(eddy_stream *stream);
+    /* Returns true to put the closing off, until it calls eddy_stream_make_due(). */
+    bool (*is_busy)(const eddy_stream *stream);
     /* The stream has begun to close. */
     void (*stop)(eddy_stream *stream);
     /* The stream's reference or its write timeout has changed. */
@@ -123,5 +131,7 @@ void eddy_stream_output_ended(eddy_stream *stream);
  * hears of it after the input that has arrived, of which there is no more if `ends_input`.
  */
 void eddy_stream_lost(eddy_stream *stream, int error, bool ends_input);
+/* The same for output that the transport had taken. It counts on a stream that is closing too. */
+void eddy_stream_lose_output(eddy_stream *stream, int error);
 
 #endif

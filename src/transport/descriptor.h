@@ -5,6 +5,7 @@
 #include "stream/stream.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 /* Bits of descriptor.flags. */
 enum {
@@ -34,6 +35,16 @@ unsigned eddy_descriptor_poll(int fd);
 /* Returns what poll() says of `fd` now. */
 int eddy_descriptor_events(int fd, short events);
 
+/* Tells the stream of a read that gave 0 or a negative errno. */
+static inline void descriptor_report_no_input(eddy_stream *stream, int result)
+{
+    if (result == 0)
+        eddy_stream_input_ended(stream);
+    else if (result != -EAGAIN && result != -EINTR)
+        eddy_stream_lost(
+            stream, eddy_fail_system(-result, "can't read from fd %d", stream_fd(stream)), true);
+}
+
 /* Hands the result of a read into `chunk` to the stream. */
 static inline void descriptor_report_read(eddy_stream *stream, struct chunk *chunk, ssize_t result)
 {
@@ -43,12 +54,7 @@ static inline void descriptor_report_read(eddy_stream *stream, struct chunk *chu
         return;
     }
     eddy_chunk_give(stream_cache(stream), chunk);
-    if (result == 0)
-        eddy_stream_input_ended(stream);
-    else if (result != -EAGAIN && result != -EINTR)
-        eddy_stream_lost(stream,
-                         eddy_fail_system((int)-result, "can't read from fd %d", stream_fd(stream)),
-                         true);
+    descriptor_report_no_input(stream, (int)result);
 }
 
 /* Returns a chunk to read into, or fails the stream. */
@@ -67,7 +73,11 @@ enum {
     SOCKET_IS_TCP = FIRST_OWN_FLAG
 };
 
-/* device.c: pipes, terminals and files. `mode` is the file's type, as stat() gives it. */
+/* file.c: regular files and disks. */
+eddy_stream *eddy_file_stream(struct stream_group *group, struct descriptor descriptor,
+                              const struct stat *status);
+
+/* device.c: pipes and terminals. `mode` is the file's type, as stat() gives it. */
 eddy_stream *eddy_device_stream(struct stream_group *group, struct descriptor descriptor,
                                 mode_t mode);
 

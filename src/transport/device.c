@@ -1,5 +1,5 @@
 /*
- * The transport for pipes, terminals and files.
+ * The transport for pipes, terminals and other devices.
  *
  * O_NONBLOCK belongs to the open file, which a shell or a neighbour in a pipeline may share, so it
  * is never changed. Each device gets the first way of not waiting that works for it.
@@ -21,8 +21,7 @@ enum {
 enum method {
     /* A flag on each call says not to wait. */
     BY_FLAG,
-    /* `own_fd` is another opening of the same pipe or terminal, or it is a file that never waits.
-     */
+    /* `own_fd` is another opening of the same pipe or terminal. */
     BY_OWN_FD,
     /* Unless the descriptor is non-blocking, ask poll() first, and write no more than must fit. */
     BY_POLLING,
@@ -220,7 +219,7 @@ eddy_stream *eddy_device_stream(struct stream_group *group, struct descriptor de
                               .own_fd = descriptor.fd,
                               .is_pipe = S_ISFIFO(mode),
                               .is_terminal = S_ISCHR(mode) && isatty(descriptor.fd),
-                              .method = S_ISREG(mode) || S_ISBLK(mode) ? BY_OWN_FD : BY_FLAG};
+                              .method = BY_FLAG};
     eddy_stream *stream =
         eddy_stream_new(group, &device_transport, (union transport){.context = device});
     if (!stream)

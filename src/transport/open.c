@@ -73,9 +73,13 @@ eddy_stream *eddy_stream_open(eddy_loop *loop, int fd, unsigned directions,
                                             (directions & EDDY_STREAM_BORROW ? IS_BORROWED : 0U)};
     if (is_same_file(&status, STDOUT_FILENO) || is_same_file(&status, STDERR_FILENO))
         descriptor.flags |= IS_STANDARD_OUTPUT;
-    eddy_stream *stream = S_ISSOCK(status.st_mode)
-                              ? socket_stream(&layer->own, descriptor)
-                              : eddy_device_stream(&layer->own, descriptor, status.st_mode);
+    eddy_stream *stream;
+    if (S_ISSOCK(status.st_mode))
+        stream = socket_stream(&layer->own, descriptor);
+    else if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode))
+        stream = eddy_file_stream(&layer->own, descriptor, &status);
+    else
+        stream = eddy_device_stream(&layer->own, descriptor, status.st_mode);
     if (!stream)
         return eddy_fail_to_make("stream");
     eddy_refuse_sigpipe(fd);

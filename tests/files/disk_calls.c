@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -19,7 +20,7 @@ enum {
 
 static atomic_int planned_fault, nowait_error, held_calls;
 static atomic_long countdown;
-static atomic_bool spoil_all, spoiled, disk_is_held;
+static atomic_bool spoil_all, spoiled, disk_is_held, looks_cold;
 static _Thread_local bool must_not_wait;
 static char durable_calls[256];
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -46,6 +47,7 @@ bool stop_spoiling(void)
 void seem_cold(void)
 {
     nowait_error = EAGAIN;
+    looks_cold = true;
 }
 
 void refuse_nowait(void)
@@ -153,6 +155,12 @@ ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
 {
     int fault = DRAW(fd, TRANSFER);
     return fault > 0 ? -1 : REAL_LARGE(pread, pread64)(fd, buffer, cut(size, fault), offset);
+}
+
+int mincore(void *start, size_t size, unsigned char *pages)
+{
+    memset(pages, 0, 1);
+    return looks_cold ? 0 : REAL(mincore)(start, size, pages);
 }
 
 #ifdef RWF_NOWAIT

@@ -17,7 +17,7 @@ void spoil_disk_calls(int fault);
 /** Ends that. Returns true if a call was spoiled. */
 bool stop_spoiling(void);
 
-/** Makes it seem that nothing is cached, or that the system can't tell. */
+/** Makes it seem that nothing is cached, or that no read can be told not to wait. */
 void seem_cold(void);
 void refuse_nowait(void);
 

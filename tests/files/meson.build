@@ -8,7 +8,7 @@ test_programs += {
 if host_machine.system() == 'linux'
   test_programs += {
     'name': 'file-faults',
-    'sources': files('disk_calls.c', 'faults.c', 'rig.c'),
+    'sources': files('disk_calls.c', 'faults.c', 'rig.c', 'streams.c'),
     'dependencies': cc.find_library('dl', required: false),
   }
 endif
