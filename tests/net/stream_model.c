@@ -325,6 +325,9 @@ static void run_to_the_end(eddy_loop *loop)
             eddy_dump(loop, stderr);
         EXPECT(!is_stuck);
     }
+    /* A thread may still be loading a file for a stream that has gone. */
+    while (strstr(dump_of(loop), "file operation"))
+        take_tick(loop, PATIENCE);
     for (unsigned ticks = 0; take_tick(loop, 0); ticks++) {
         if (ticks == 20)
             eddy_dump(loop, stderr);
