@@ -53,6 +53,12 @@ typedef struct eddy_stream_handlers {
     void (*connect)(eddy_stream *stream, void *arg);
     /** The idle timeout has passed. Without this handler the stream fails with -ETIMEDOUT. */
     void (*timeout)(eddy_stream *stream, void *arg);
+    /**
+     * Descriptors have come over a Unix socket, and belong to the next `data`. Take one by setting
+     * it to -1 in `fds`; the rest are closed. Input that is read without this handler loses its
+     * descriptors.
+     */
+    void (*fds)(eddy_stream *stream, int *fds, size_t count, void *arg);
 } eddy_stream_handlers;
 
 /** Directions, for eddy_stream_open(). */

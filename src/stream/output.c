@@ -443,6 +443,8 @@ static ssize_t copy_file(eddy_stream *stream, struct file_part *part, size_t *si
 static ssize_t send_file(eddy_stream *stream, const struct chunk *file, size_t *size)
 {
     *size = file->length < TURN_BYTES ? (size_t)file->length : TURN_BYTES;
+    if (part_of(file)->send)
+        return part_of(file)->send(stream, part_of(file), *size);
     ssize_t result = part_of(file)->prepare(part_of(file), stream, size);
     if (result)
         return result;

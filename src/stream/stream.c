@@ -722,7 +722,10 @@ void eddy_stream_dispose(eddy_stream *stream)
     const struct rarities *rarities = stream_rarities(stream);
     if (rarities && rarities->before_close)
         rarities->before_close(stream, rarities->before_close_arg);
-    stream->ops->close(stream, stream->is_cut);
+    if (rarities && rarities->hand_over)
+        rarities->hand_over(stream, rarities->hand_over_arg);
+    else
+        stream->ops->close(stream, stream->is_cut);
     free_extras(stream);
     stream->phase = PHASE_GONE;
     if (!stream->is_due)

@@ -111,6 +111,9 @@ struct rarities {
     void (*free_framer)(eddy_stream *stream);
     void (*before_close)(eddy_stream *stream, void *arg);
     void *before_close_arg;
+    /* Called in place of the transport's `close`. */
+    void (*hand_over)(eddy_stream *stream, void *arg);
+    void *hand_over_arg;
     char *error_message;
     /* For lingering. */
     struct progress progress;

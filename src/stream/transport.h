@@ -50,6 +50,8 @@ struct file_part {
     /* Reads from `offset` on. Returns a count, which is 0 at the file's end, or a negative errno.
      */
     ssize_t (*read)(struct file_part *part, char *buffer, size_t size);
+    /* Set instead if the part has its own way to be sent, as bytes with descriptors do. */
+    ssize_t (*send)(eddy_stream *stream, struct file_part *part, size_t size);
     uint64_t offset;
     int fd;
     bool is_loading;
@@ -74,6 +76,8 @@ struct transport_ops {
 
     /* Returns the descriptor. Without it, that is in the stream's `transport.descriptor`. */
     int (*fd)(const eddy_stream *stream);
+    /* Returns the descriptor, if a new stream could go on from that alone. */
+    struct descriptor *(*descriptor)(eddy_stream *stream);
     /* Describes a send, for the backend to make together with those of other streams. */
     void (*describe_send)(eddy_stream *stream, eddy_send *send, enum send_sequel sequel);
     /* As `send`, for part of a file. -ENOTSUP has the caller read it and use `send`. */
@@ -98,6 +102,8 @@ struct transport_ops {
     void (*dump)(const eddy_stream *stream, FILE *out);
     /* The most bytes to offer in one send, or 0 for any number. */
     size_t largest_send;
+    /* It is a socket, which can carry descriptors unless it is TCP. */
+    bool passes_fds;
 };
 
 /* A descriptor's transport is small enough to live in the stream. */

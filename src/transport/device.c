@@ -178,6 +178,11 @@ static int fd_of(const eddy_stream *stream)
     return device_of(stream)->descriptor.fd;
 }
 
+static struct descriptor *descriptor_of(eddy_stream *stream)
+{
+    return &device_of(stream)->descriptor;
+}
+
 static bool flush(eddy_stream *stream)
 {
     return eddy_descriptor_flush(stream, &device_of(stream)->descriptor);
@@ -209,6 +214,7 @@ eddy_stream *eddy_device_stream(struct stream_group *group, struct descriptor de
         .ask = ask,
         .close = close_device,
         .fd = fd_of,
+        .descriptor = descriptor_of,
         .flush = flush,
         .update = update,
     };

@@ -121,8 +121,8 @@ static void on_close(eddy_stream *stream, void *arg)
 static const eddy_stream_handlers *handlers_for(const struct end *end)
 {
     static const eddy_stream_handlers tables[] = {
-        {sizeof *tables, on_data, on_end, on_drain, on_error, on_close, on_connect, NULL},
-        {sizeof *tables, on_data, NULL, on_drain, on_error, on_close, on_connect, NULL},
+        {sizeof *tables, on_data, on_end, on_drain, on_error, on_close, on_connect, NULL, NULL},
+        {sizeof *tables, on_data, NULL, on_drain, on_error, on_close, on_connect, NULL, NULL},
     };
     return &tables[end->ends_itself];
 }
