@@ -7,11 +7,14 @@ eddy_sources += files(
   'server_events.c',
   'sockets.c',
   'system_resolver.c',
+  'threads.c',
 )
 
 install_headers(
   '../../include/eddy/address.h',
   '../../include/eddy/resolver.h',
+  '../../include/eddy/socket.h',
+  '../../include/eddy/threads.h',
   subdir: 'eddy',
 )
 

@@ -1,4 +1,17 @@
-eddy_sources += files('descriptor.c', 'device.c', 'file.c', 'open.c', 'send_file.c', 'socket.c', 'system.c')
+eddy_sources += files(
+  'descriptor.c',
+  'device.c',
+  'file.c',
+  'handover.c',
+  'inbox.c',
+  'open.c',
+  'passing.c',
+  'send_file.c',
+  'socket.c',
+  'system.c',
+)
+
+install_headers('../../include/eddy/handover.h', subdir: 'eddy')
 
 foreach name, header : {'accept4': 'sys/socket.h', 'sigtimedwait': 'signal.h'}
   config.set10('EDDY_HAVE_' + name.to_upper(), cc.has_header_symbol(header, name, args: feature_args))

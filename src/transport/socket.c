@@ -3,6 +3,7 @@
  * what it delivers at once. So bytes stay with the kernel, for whichever process reads next.
  */
 #include "descriptor.h"
+#include "passing.h"
 #include "system.h"
 
 #include <fcntl.h>
@@ -29,7 +30,10 @@ static bool stream_readable(eddy_loop *loop, int fd, void *arg)
     (void)loop;
     eddy_stream *stream = arg;
     struct chunk *chunk = descriptor_read_buffer(stream);
-    if (chunk) {
+    if (chunk && SIZED_FUNCTION(stream->handlers, fds) &&
+        !(descriptor_of(stream)->flags & SOCKET_IS_TCP)) {
+        eddy_passing_read(stream, chunk);
+    } else if (chunk) {
         ssize_t result = recv(fd, chunk->data, chunk->room, MSG_DONTWAIT);
         descriptor_report_read(stream, chunk, result < 0 ? -errno : result);
     }
@@ -161,8 +165,10 @@ const struct transport_ops eddy_socket_transport = {
     .end_output = end_output,
     .ask = ask,
     .close = close_socket,
+    .descriptor = descriptor_of,
     .describe_send = describe_send,
     .send_file = send_file,
     .flush = flush,
     .update = update,
+    .passes_fds = true,
 };

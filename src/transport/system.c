@@ -126,13 +126,17 @@ static int size_buffer(int fd, int name, size_t size)
     return size ? eddy_socket_set(fd, SOL_SOCKET, name, size < INT_MAX ? (int)size : INT_MAX) : 0;
 }
 
+int eddy_socket_size_buffers(int fd, size_t send_size, size_t receive_size)
+{
+    int error = size_buffer(fd, SO_SNDBUF, send_size);
+    return error ? error : size_buffer(fd, SO_RCVBUF, receive_size);
+}
+
 int eddy_socket_configure(int fd, int family, eddy_ns keep_alive, size_t send_size,
                           size_t receive_size)
 {
     int error = family == AF_UNIX ? 0 : eddy_socket_keep_alive(fd, keep_alive);
-    if (!error)
-        error = size_buffer(fd, SO_SNDBUF, send_size);
-    return error ? error : size_buffer(fd, SO_RCVBUF, receive_size);
+    return error ? error : eddy_socket_size_buffers(fd, send_size, receive_size);
 }
 
 int eddy_socket_no_delay(int fd)

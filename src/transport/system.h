@@ -38,7 +38,10 @@ void eddy_refuse_sigpipe(int fd);
 /* Probes a TCP peer after `idle` of silence: 0 for the default, or EDDY_FOREVER for never. */
 int eddy_socket_keep_alive(int fd, eddy_ns idle);
 
-/* Sets that, on TCP, and the kernel's buffers, of which 0 leaves one as it is. */
+/* 0 leaves one as it is. */
+int eddy_socket_size_buffers(int fd, size_t send_size, size_t receive_size);
+
+/* Both of those, though keep-alive only on TCP. */
 int eddy_socket_configure(int fd, int family, eddy_ns keep_alive, size_t send_size,
                           size_t receive_size);
 
