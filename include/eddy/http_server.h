@@ -70,6 +70,22 @@ typedef struct eddy_http_server_options {
 EDDY_API eddy_http_server *eddy_http_server_new(eddy_server *socket,
                                                 const eddy_http_server_options *options);
 
+/**
+ * Makes a server with no socket server, for eddy_http_server_add_stream(). It lasts until its
+ * shutdown, and only its connections keep the loop alive. Fails with EINVAL or ENOMEM.
+ */
+EDDY_API eddy_http_server *eddy_http_server_standalone(eddy_loop *loop,
+                                                       const eddy_http_server_options *options);
+
+/**
+ * Serves HTTP on any stream of the server's loop, starting with input that was put back. The server
+ * claims and resumes the stream, and replaces its time limits; its old handlers hear no more.
+ *
+ * Fails with -EINVAL, -ENOMEM, -EBUSY if the stream is piped or claimed, or -EPIPE if it can't be
+ * written or the server is closing. The stream is then still the caller's.
+ */
+EDDY_API int eddy_http_server_add_stream(eddy_http_server *server, eddy_stream *stream);
+
 /** Gets a request once its head has come. A connection's next one waits for this one's end. */
 typedef void (*eddy_http_request_fn)(eddy_http_request *request, eddy_http_response *response,
                                      void *arg);

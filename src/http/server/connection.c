@@ -460,7 +460,7 @@ void eddy_http_connections_init(http_connections *connections)
     list_init(&connections->all);
 }
 
-void eddy_http_connections_add(http_connections *connections, eddy_stream *stream)
+int eddy_http_connections_add(http_connections *connections, eddy_stream *stream)
 {
     static const eddy_stream_handlers handlers = {
         .size = sizeof handlers,
@@ -472,10 +472,10 @@ void eddy_http_connections_add(http_connections *connections, eddy_stream *strea
     };
     http_service *service = &connections->service;
     http_connection *connection = eddy_alloc(sizeof *connection);
-    if (!connection || eddy_stream_claim(stream, &handlers, &connection->channel)) {
+    int error = connection ? eddy_stream_claim(stream, &handlers, &connection->channel) : -ENOMEM;
+    if (error) {
         eddy_free(connection);
-        eddy_stream_close(stream);
-        return;
+        return error;
     }
     connection->channel = (http_channel){.service = service, .stream = stream};
     list_init(&connection->woken_link);
@@ -490,6 +490,7 @@ void eddy_http_connections_add(http_connections *connections, eddy_stream *strea
     if (!connection->timer || service->phase == PHASE_OVERDUE ||
         eddy_stream_set_write_timeout(stream, patience == EDDY_FOREVER ? 0 : patience))
         close_now(connection, ECANCELED, "the connection was refused");
+    return 0;
 }
 
 static void for_each(http_connections *connections, http_phase phase,

@@ -16,8 +16,8 @@ typedef struct http_connections {
 /* Call it once the rest of `connections` is set. */
 void eddy_http_connections_init(http_connections *connections);
 
-/* Makes a connection of the stream, or closes it. */
-void eddy_http_connections_add(http_connections *connections, eddy_stream *stream);
+/* Makes a connection of the stream. After a failure that is still the caller's. */
+int eddy_http_connections_add(http_connections *connections, eddy_stream *stream);
 
 /* The steps of a shutdown, from the gentlest to the hardest. None runs a handler. */
 void eddy_http_connections_stop(http_connections *connections);

@@ -18,16 +18,28 @@ struct eddy_http_server {
     list_link link, guests;
     /* NULL once it has closed. */
     eddy_server *socket;
+    /* It was made without one, and lasts until the close phase after its shutdown. */
+    bool is_standalone;
     eddy_emitter *emitter;
     eddy_timer grace_timer;
     eddy_ns grace_end;
 };
+
+static void close_if_done(http_connections *connections);
 
 static void run_close_phase(eddy_loop *loop, void *state)
 {
     (void)loop;
     http_layer *layer = state;
     eddy_http_advance_woken(&layer->woken);
+    for (list_link *link = layer->servers.next, *next; link != &layer->servers; link = next) {
+        next = link->next;
+        eddy_http_server *server = OWNER_OF(link, eddy_http_server, link);
+        if (server->is_standalone && server->connections.service.phase != PHASE_SERVING) {
+            server->is_standalone = false;
+            close_if_done(&server->connections);
+        }
+    }
     eddy_http_pool_collect(&layer->pool);
 }
 
@@ -43,7 +55,8 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
         if (server->socket)
             fprintf(out, "http server on %s: %s\n", eddy_server_address(server->socket), name);
         else
-            fprintf(out, "http server, no longer listening: %s\n", name);
+            fprintf(out, "http server, %s listening: %s\n",
+                    server->is_standalone ? "not" : "no longer", name);
         eddy_http_connections_dump(&server->connections, out);
     }
     eddy_http_pool_dump(&layer->pool, out);
@@ -125,7 +138,8 @@ static void free_server(eddy_http_server *server)
 static void close_if_done(http_connections *connections)
 {
     eddy_http_server *server = OWNER_OF(connections, eddy_http_server, connections);
-    if (server->socket || !list_is_empty(&connections->all) || !list_is_empty(&server->guests))
+    if (server->socket || server->is_standalone || !list_is_empty(&connections->all) ||
+        !list_is_empty(&server->guests))
         return;
     list_remove(&server->link);
     eddy_emit(server->emitter, "close", server);
@@ -136,7 +150,8 @@ static void close_if_done(http_connections *connections)
 static void on_connection(eddy_stream *stream, void *arg)
 {
     eddy_http_server *server = arg;
-    eddy_http_connections_add(&server->connections, stream);
+    if (eddy_http_connections_add(&server->connections, stream))
+        eddy_stream_close(stream);
 }
 
 static void on_socket_close(eddy_server *socket, void *arg)
@@ -147,10 +162,10 @@ static void on_socket_close(eddy_server *socket, void *arg)
     close_if_done(&server->connections);
 }
 
-static int attach(eddy_http_server *server, eddy_server *socket)
+static int attach(eddy_http_server *server, eddy_loop *loop, eddy_server *socket)
 {
     http_service *service = &server->connections.service;
-    eddy_loop *loop = service->loop = eddy_server_loop(socket);
+    service->loop = loop;
     if (eddy_loop_is_closing(loop))
         return eddy_fail(ECANCELED, "can't make an HTTP server: the loop is being freed");
     http_layer *layer = layer_of(loop);
@@ -158,7 +173,7 @@ static int attach(eddy_http_server *server, eddy_server *socket)
         !(service->request_event = eddy_emitter_event(server->emitter, "request")))
         return -ENOMEM;
     eddy_emitter_set_loop(server->emitter, loop);
-    int result = eddy_server_claim(socket, on_connection, on_socket_close, server);
+    int result = socket ? eddy_server_claim(socket, on_connection, on_socket_close, server) : 0;
     if (result)
         return result;
     service->pool = &layer->pool;
@@ -167,25 +182,59 @@ static int attach(eddy_http_server *server, eddy_server *socket)
     eddy_http_connections_init(&server->connections);
     list_init(&server->guests);
     server->socket = socket;
+    server->is_standalone = !socket;
     server->grace_end = EDDY_FOREVER;
     list_append(&layer->servers, &server->link);
     return 0;
 }
 
-eddy_http_server *eddy_http_server_new(eddy_server *socket, const eddy_http_server_options *options)
+static eddy_http_server *make_server(eddy_loop *loop, eddy_server *socket,
+                                     const eddy_http_server_options *options)
 {
-    if (!socket) {
-        eddy_fail_null("socket server");
-        return eddy_fail_to_make("HTTP server");
-    }
     eddy_http_server *server = eddy_alloc(sizeof *server);
     if (!server)
         return eddy_fail_to_make("HTTP server");
-    if (take_options(&server->connections.service, options) || attach(server, socket)) {
+    if (take_options(&server->connections.service, options) || attach(server, loop, socket)) {
         free_server(server);
         return eddy_fail_to_make("HTTP server");
     }
     return server;
+}
+
+eddy_http_server *eddy_http_server_new(eddy_server *socket, const eddy_http_server_options *options)
+{
+    if (socket)
+        return make_server(eddy_server_loop(socket), socket, options);
+    eddy_fail_null("socket server");
+    return eddy_fail_to_make("HTTP server");
+}
+
+eddy_http_server *eddy_http_server_standalone(eddy_loop *loop,
+                                              const eddy_http_server_options *options)
+{
+    if (loop)
+        return make_server(loop, NULL, options);
+    eddy_fail_null("loop");
+    return eddy_fail_to_make("HTTP server");
+}
+
+int eddy_http_server_add_stream(eddy_http_server *server, eddy_stream *stream)
+{
+    if (!server || !stream)
+        return eddy_fail_null(server ? "stream" : "HTTP server");
+    const http_service *service = &server->connections.service;
+    if (eddy_stream_loop(stream) != service->loop)
+        return eddy_fail(EINVAL, "can't serve HTTP on a stream of another loop");
+    if (service->phase != PHASE_SERVING || (!server->socket && !server->is_standalone))
+        return eddy_fail(EPIPE, "can't add a stream: the HTTP server is closing");
+    if (!eddy_stream_is_writable(stream))
+        return eddy_fail(EPIPE, "can't serve HTTP on a stream that can't be written");
+    int error = eddy_http_connections_add(&server->connections, stream);
+    if (error)
+        return error;
+    eddy_stream_set_timeout(stream, 0);
+    eddy_stream_resume(stream);
+    return 0;
 }
 
 static void call_request_listener(eddy_any_fn fn, void *payload, void *arg)
@@ -280,6 +329,8 @@ void eddy_http_server_shutdown(eddy_http_server *server, eddy_ns grace)
 {
     if (!server)
         return;
+    if (server->is_standalone)
+        eddy_request_phases(server->connections.service.loop, EDDY_PHASE_CLOSE);
     if (grace > 0 && set_deadline(server, grace)) {
         eddy_server_close_when_accepted(server->socket);
         eddy_http_connections_stop(&server->connections);
