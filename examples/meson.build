@@ -44,3 +44,12 @@ foreach name : ['tls_echo', 'https_hello']
     examples += {name: executable(name, name + '.c', dependencies: [eddy_tls_dep, eddy_http_dep])}
   endif
 endforeach
+
+examples += {
+  'netcat': executable(
+    'netcat',
+    'netcat.c',
+    c_args: has_tls ? '-DWITH_TLS' : [],
+    dependencies: has_tls ? eddy_tls_dep : eddy_dep,
+  ),
+}

@@ -169,6 +169,11 @@ ssize_t recv(int fd, void *buffer, size_t size, int flags)
     return fault > 0 ? -1 : REAL(recv)(fd, buffer, cut(size, fault), flags);
 }
 
+ssize_t recvmsg(int fd, struct msghdr *message, int flags)
+{
+    return DRAW(INTERRUPTS | BLOCKS) ? -1 : REAL(recvmsg)(fd, message, flags);
+}
+
 ssize_t read(int fd, void *buffer, size_t size)
 {
     /* The small reads are the loop's own. */
