@@ -8,6 +8,7 @@
 #include <eddy/embed.h>
 #include <eddy/emitter.h>
 #include <eddy/error.h>
+#include <eddy/file.h>
 #include <eddy/filter.h>
 #include <eddy/inspect.h>
 #include <eddy/layer.h>

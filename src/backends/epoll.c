@@ -1,6 +1,5 @@
 /* The epoll backend. Each registration carries its token, which exposes those that outlive an fd.
  */
-#include "base/array.h"
 #include "base/descriptor.h"
 #include "builtin.h"
 #include "config.h"
@@ -34,7 +33,17 @@ struct epoll_state {
 
 static int make_room(struct epoll_state *self)
 {
-    return ARRAY_RESERVE(self->events, self->capacity, self->watched + SPARE_EVENTS) ? 0 : -ENOMEM;
+    size_t needed = self->watched + SPARE_EVENTS;
+    if (needed <= self->capacity)
+        return 0;
+    /* Not resized, since a copy would touch pages that the kernel may never fill. */
+    struct epoll_event *events = eddy_resize(NULL, 2 * needed, sizeof *events);
+    if (!events)
+        return -ENOMEM;
+    eddy_free(self->events);
+    self->events = events;
+    self->capacity = 2 * needed;
+    return 0;
 }
 
 static void epoll_close(void *state, bool forked)

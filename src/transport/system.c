@@ -323,9 +323,9 @@ ssize_t eddy_quiet_writev_now(int fd, const struct iovec *pieces, size_t count)
 /* Opening a pseudo-terminal's master again would make a new one. */
 static bool is_pty_master(int fd)
 {
-#if defined TIOCGPTN
-    unsigned number;
-    return ioctl(fd, TIOCGPTN, &number) == 0;
+#ifdef __linux__
+    char name[64];
+    return ptsname_r(fd, name, sizeof name) == 0;
 #else
     return ptsname(fd) != NULL;
 #endif
