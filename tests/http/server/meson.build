@@ -16,6 +16,6 @@ test_programs += {
   ),
   'c_args': '-DHAVE_EXAMPLES=@0@'.format(is_variable('http_server_examples').to_int()),
   'dependencies': [eddy_http_dep, services_dep],
-  'filters': {'1': ['auto'], '2': ['io_uring']},
+  'filters': {'1': ['auto'], '2': ['io_uring'], 'tls': ['auto']},
   'depends': get_variable('http_server_examples', []),
 }
