@@ -49,9 +49,11 @@ TEST_ONCE(server_names, may_have_two_kinds_of_key)
     };
     struct rig *rig =
         new_rig(OPTIONS(.certificates = both, .certificate_count = 2, .never_resumes = true), NULL);
-    CHECK(SSL_CTX_set1_sigalgs_list(eddy_tls_ssl_ctx(rig->client_context), "ECDSA+SHA256"));
+    CHECK(
+        SSL_CTX_set1_sigalgs_list(eddy_tls_ssl_ctx(rig->client_context), (char[]){"ECDSA+SHA256"}));
     CHECK_STR(served_for(rig, "localhost"), "CN=ecdsa");
-    CHECK(SSL_CTX_set1_sigalgs_list(eddy_tls_ssl_ctx(rig->client_context), "RSA-PSS+SHA256"));
+    CHECK(SSL_CTX_set1_sigalgs_list(eddy_tls_ssl_ctx(rig->client_context),
+                                    (char[]){"RSA-PSS+SHA256"}));
     CHECK_STR(served_for(rig, "localhost"), "CN=rsa");
     CHECK_STR(served_for(rig, NULL), "CN=rsa");
     free_rig(rig);

@@ -57,13 +57,11 @@ TEST_ONCE(tls_echo, serves_gnutls)
 {
     require("gnutls-cli");
     struct running echo = start_example("examples/tls_echo", loopback_certificate());
-    const char *const versions[] = {"TLS1.2", "TLS1.3"};
-    for (size_t i = 0; i < 2; i++)
-        CHECK_STR(output_of(ARGV("sh", "-c",
-                                 "echo hello | gnutls-cli --logfile /dev/null --x509cafile \"$0\" "
-                                 "--priority \"NORMAL:-VERS-ALL:+VERS-$2\" -p \"$1\" 127.0.0.1",
-                                 test_authority()->chain_file, echo.port, versions[i])),
-                  "hello\n");
+    static const char script[] = "echo hello | gnutls-cli --logfile /dev/null --x509cafile \"$0\" "
+                                 "--priority \"NORMAL:-VERS-ALL:+VERS-$2\" -p \"$1\" 127.0.0.1";
+    const char *root = test_authority()->chain_file;
+    CHECK_STR(output_of(ARGV("sh", "-c", script, root, echo.port, "TLS1.2")), "hello\n");
+    CHECK_STR(output_of(ARGV("sh", "-c", script, root, echo.port, "TLS1.3")), "hello\n");
     CHECK_STR(stop(&echo), "");
 }
 
@@ -105,11 +103,11 @@ TEST_ONCE(https_hello, serves_s_client)
 {
     require("openssl");
     struct running hello = start_example("examples/https_hello", loopback_certificate());
+    static const char script[] =
+        "printf 'GET / HTTP/1.0\\r\\n\\r\\n' | openssl s_client -quiet "
+        "-verify_return_error -verify_ip 127.0.0.1 -CAfile \"$0\" -connect \"$1\"";
     const char *output =
-        output_of(ARGV("sh", "-c",
-                       "printf 'GET / HTTP/1.0\\r\\n\\r\\n' | openssl s_client -quiet "
-                       "-verify_return_error -verify_ip 127.0.0.1 -CAfile \"$0\" -connect \"$1\"",
-                       test_authority()->chain_file, hello.address));
+        output_of(ARGV("sh", "-c", script, test_authority()->chain_file, hello.address));
     CHECK_CONTAINS(output, "Hello, World!");
     CHECK_LACKS(output, "error");
     stop(&hello);
