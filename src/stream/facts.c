@@ -34,6 +34,11 @@ uint64_t eddy_stream_queued(const eddy_stream *stream)
            (stream->ops->queued ? stream->ops->queued(stream) : 0);
 }
 
+uint64_t eddy_stream_dropped(const eddy_stream *stream)
+{
+    return stream && stream->extras ? stream->extras->dropped : 0;
+}
+
 uint64_t eddy_stream_in_flight(const eddy_stream *stream)
 {
     if (!stream)

@@ -107,6 +107,8 @@ void eddy_output_discard(eddy_stream *stream)
 {
     /* A handler that is running may still be reading a chunk that was adopted. */
     struct output *output = stream->output;
+    if (output->queued && eddy_stream_extras(stream))
+        stream->extras->dropped += output->queued;
     for (struct chunk *chunk; (chunk = chunks_shift(&output->chunks));)
         chunks_append(&stream->group->layer->spent, chunk);
     output->queued = output->file_bytes = output->references = 0;

@@ -124,6 +124,7 @@ struct rarities {
 struct extras {
     eddy_ns idle_limit, write_limit;
     struct progress idle;
+    uint64_t dropped;
     struct rarities *rarities;
 };
 
