@@ -77,14 +77,14 @@ static bool take_number(struct line *line, unsigned base, uint64_t *number)
 static void note_item(struct framing *framing, bool is_length, struct line item, bool is_lenient)
 {
     if (!is_length) {
-        if (!is_lenient || (item.at != item.end && !equals(item, "identity")))
+        if (item.at != item.end && !(is_lenient && equals(item, "identity")))
             framing->is_chunked = !framing->codings++ && equals(item, "chunked");
         return;
     }
     uint64_t before = framing->length;
     item.at += is_lenient && item.at != item.end && *item.at == '+';
     framing->is_unclear |= !take_number(&item, 10, &framing->length) || item.at != item.end;
-    framing->is_unclear |= framing->lengths++ && (!is_lenient || framing->length != before);
+    framing->is_unclear |= framing->lengths++ && framing->length != before;
 }
 
 static void note_field(struct framing *framing, struct line name, struct line list, bool is_lenient)

@@ -5,7 +5,7 @@
 
 /* What the fields say, before it is weighed. */
 typedef struct mentions {
-    bool close, keep_alive;
+    bool is_request, close, keep_alive;
     unsigned codings;
     bool ends_chunked;
 } mentions;
@@ -55,6 +55,9 @@ static void note_connection(const char *value, size_t size, mentions *found, edd
 
 static void note_codings(const char *value, size_t size, mentions *found, eddy_http_head *head)
 {
+    size_t empty_items = found->is_request ? strspn(value, ", \t") : 0;
+    value += empty_items;
+    size -= empty_items;
     const char *comma = strrchr(value, ','), *last = comma ? comma + 1 : value;
     found->ends_chunked = eddy_http_list_has(last, "chunked");
     head->has_other_codings |= found->codings++ || !eddy_http_equals(value, size, "chunked");
@@ -62,7 +65,7 @@ static void note_codings(const char *value, size_t size, mentions *found, eddy_h
 
 static mentions scan_fields(const eddy_http_fields *fields, eddy_http_head *head)
 {
-    mentions found = {0};
+    mentions found = {.is_request = head->method != NULL};
     for (uint32_t i = 0; i < fields->count; i++) {
         eddy_http_field field = fields->items[i];
         const char *name = eddy_http_fields_text(fields, field.name);

@@ -4,9 +4,10 @@
 #include "repair.h"
 #include "syntax.h"
 
-/* The CRLF after a chunk's data, 16 digits and their CRLF. */
 enum {
-    PLAIN_CHUNK_LINE = 20
+    /* The CRLF after a chunk's data, 16 digits and their CRLF. */
+    PLAIN_CHUNK_LINE = 20,
+    LONGEST_METHOD = 64,
 };
 
 bool eddy_http_reader_refuse(eddy_http_reader *reader, int status, const char *reason)
@@ -129,28 +130,6 @@ void eddy_http_reader_free(eddy_http_reader *reader)
     eddy_http_buffer_free(&reader->gathered);
 }
 
-/* Tells a method that is merely unknown from one that is malformed. */
-EDDY_COLD static int status_for(const eddy_http_reader *reader, llhttp_errno_t error,
-                                const char *end)
-{
-    const llhttp_t *parser = &reader->parser;
-    const char *at = llhttp_get_error_pos(parser);
-    switch (error) {
-    case HPE_INVALID_METHOD: {
-        bool is_first = at == reader->piece && !reader->headers.text.size;
-        bool is_word =
-            at < end && (eddy_http_char_is(*at, EDDY_HTTP_TOKEN_CHAR) || (*at == ' ' && !is_first));
-        return is_word ? 501 : 400;
-    }
-    case HPE_INVALID_CONSTANT:
-        return parser->method >= HTTP_DESCRIBE && parser->method <= HTTP_FLUSH ? 501 : 400;
-    case HPE_PAUSED_H2_UPGRADE:
-        return 505;
-    default:
-        return 400;
-    }
-}
-
 /* Runs llhttp on bytes that are, or will be, at `offset` in the section's text. */
 static inline llhttp_errno_t parse(eddy_http_reader *reader, const char *data, size_t size,
                                    size_t offset)
@@ -160,12 +139,11 @@ static inline llhttp_errno_t parse(eddy_http_reader *reader, const char *data, s
     return llhttp_execute(&reader->parser, data, size);
 }
 
-EDDY_COLD static bool refuse_as_parsed(eddy_http_reader *reader, llhttp_errno_t error,
-                                       const char *end)
+EDDY_COLD static bool refuse_as_parsed(eddy_http_reader *reader, llhttp_errno_t error)
 {
     if (reader->stage == EDDY_HTTP_AT_FAULT)
         return false;
-    return eddy_http_reader_refuse(reader, status_for(reader, error, end),
+    return eddy_http_reader_refuse(reader, error == HPE_PAUSED_H2_UPGRADE ? 505 : 400,
                                    llhttp_get_error_reason(&reader->parser));
 }
 
@@ -174,14 +152,17 @@ EDDY_COLD static bool refuse_for_memory(eddy_http_reader *reader)
     return eddy_http_reader_refuse(reader, 503, "out of memory");
 }
 
-/* llhttp takes only ASCII in a target, and no tab after a framing header's value. */
+/* llhttp takes only its own methods, ASCII in a target, and one bare value for the framing. */
 EDDY_COLD static bool may_pass_masked(const eddy_http_reader *reader, llhttp_errno_t error,
                                       const char *end)
 {
     const char *at = reader->parser.error_pos;
     if (error == HPE_INVALID_URL)
         return at < end && (unsigned char)*at >= 0x80;
-    return error == HPE_INVALID_CONTENT_LENGTH || error == HPE_INVALID_TRANSFER_ENCODING;
+    if (error == HPE_INVALID_CONSTANT)
+        return reader->parser.method >= HTTP_DESCRIBE && reader->parser.method <= HTTP_FLUSH;
+    return error == HPE_INVALID_METHOD || error == HPE_UNEXPECTED_CONTENT_LENGTH ||
+           error == HPE_INVALID_CONTENT_LENGTH || error == HPE_INVALID_TRANSFER_ENCODING;
 }
 
 /* Goes back to the section's start. To llhttp, trailers are the headers of a response. */
@@ -214,14 +195,13 @@ static inline bool understand(eddy_http_reader *reader)
     return true;
 }
 
-/* `text` is the whole section, or stands in for it. */
-static bool read_whole(eddy_http_reader *reader, const eddy_http_buffer *text)
+/* `text` is the whole section, or stands in for it. llhttp has had what comes before `from`. */
+static bool read_whole(eddy_http_reader *reader, const eddy_http_buffer *text, size_t from)
 {
-    llhttp_errno_t error = parse(reader, text->data, text->size, 0);
+    llhttp_errno_t error = parse(reader, text->data + from, text->size - from, from);
     if (error == HPE_OK)
         return eddy_http_reader_refuse(reader, 400, "a header line is malformed");
-    return error == HPE_PAUSED ? understand(reader)
-                               : refuse_as_parsed(reader, error, text->data + text->size);
+    return error == HPE_PAUSED ? understand(reader) : refuse_as_parsed(reader, error);
 }
 
 EDDY_COLD static bool read_repaired(eddy_http_reader *reader)
@@ -236,7 +216,7 @@ EDDY_COLD static bool read_repaired(eddy_http_reader *reader)
     rewind_parser(reader);
     /* Control characters in a value don't blur its meaning, and head.c judges the framing. */
     reader->parser.lenient_flags |= LENIENT_HEADERS | LENIENT_CHUNKED_LENGTH;
-    bool is_taken = read_whole(reader, text);
+    bool is_taken = read_whole(reader, text, 0);
     reader->head.keep_alive &= !repair.is_odd;
     return is_taken;
 }
@@ -258,22 +238,41 @@ static bool take_response(eddy_http_reader *reader, const char **at, const char 
     if (eddy_http_buffer_add(text, gathered->data, gathered->size))
         return refuse_for_memory(reader);
     bool is_taken =
-        (read_whole(reader, text) && !reader->head.has_other_codings) || read_repaired(reader);
+        (read_whole(reader, text, 0) && !reader->head.has_other_codings) || read_repaired(reader);
     eddy_http_buffer_clear(gathered);
     return is_taken;
+}
+
+/* A method that the library gives no meaning to is shown to llhttp as another such. */
+static const char *stand_in_for(const char *method, size_t size)
+{
+    static const char *const meaningful[] = {"GET", "HEAD", "OPTIONS", "CONNECT"};
+    for (size_t i = 0; i < sizeof meaningful / sizeof *meaningful; i++)
+        if (size == strlen(meaningful[i]) && memcmp(method, meaningful[i], size) == 0)
+            return meaningful[i];
+    return "REPORT";
 }
 
 EDDY_COLD static bool take_masked(eddy_http_reader *reader, const char **at, const char *end)
 {
     eddy_http_buffer *text = &reader->headers.text, masked = {0};
     int is_whole = eddy_http_gather(text, at, end, false);
+    if (is_whole < 0)
+        return refuse_for_memory(reader);
+    size_t method_size = eddy_http_span(text->data, EDDY_HTTP_TOKEN_CHAR);
+    if (method_size > LONGEST_METHOD)
+        return eddy_http_reader_refuse(reader, 501, "the method is too long");
+    if (!method_size || (method_size < text->size && text->data[method_size] != ' '))
+        return eddy_http_reader_refuse(reader, 400, "the method is malformed");
     if (!is_whole)
         return false;
-    if (is_whole < 0 || eddy_http_mask_request(&masked, text))
+    if (eddy_http_mask_request(&masked, text))
         return refuse_for_memory(reader);
     rewind_parser(reader);
     reader->needs_mask = false;
-    bool is_taken = read_whole(reader, &masked);
+    const char *method = stand_in_for(text->data, method_size);
+    parse(reader, method, strlen(method), 0);
+    bool is_taken = read_whole(reader, &masked, method_size);
     eddy_http_buffer_free(&masked);
     return is_taken;
 }
@@ -286,7 +285,7 @@ static inline bool take_request(eddy_http_reader *reader, const char **at, const
     if (error != HPE_OK && error != HPE_PAUSED) {
         reader->needs_mask =
             reader->stage == EDDY_HTTP_IN_HEAD && may_pass_masked(reader, error, end);
-        return !reader->needs_mask && refuse_as_parsed(reader, error, end);
+        return !reader->needs_mask && refuse_as_parsed(reader, error);
     }
     *at = error == HPE_PAUSED ? reader->parser.error_pos : end;
     if (eddy_http_buffer_add(text, start, (size_t)(*at - start)))

@@ -40,19 +40,6 @@ int eddy_http_gather(eddy_http_buffer *text, const char **at, const char *end, b
     return 0;
 }
 
-int eddy_http_mask_request(eddy_http_buffer *masked, const eddy_http_buffer *head)
-{
-    if (eddy_http_buffer_add(masked, head->data, head->size))
-        return -ENOMEM;
-    bool is_first_line = true;
-    for (char *at = masked->data; at < masked->data + masked->size; at++) {
-        is_first_line &= *at != '\n';
-        if (is_first_line ? (unsigned char)*at >= 0x80 : *at == '\t')
-            *at = is_first_line ? 'x' : ' ';
-    }
-    return 0;
-}
-
 static size_t size_of(span text)
 {
     return (size_t)(text.end - text.at);
@@ -81,6 +68,69 @@ static span take_until(span *text, char mark)
     text->at = found ? found + 1 : NULL;
     return part;
 }
+
+/* Requests. */
+
+static void blank(eddy_http_buffer *text, const char *at, const char *end)
+{
+    for (char *out = text->data + (at - text->data); out < end; out++)
+        if (*out != '\r' && *out != '\n')
+            *out = ' ';
+}
+
+/* Returns a list's item if all are the same, once the others are blanked; else an empty one. */
+static span merge_items(eddy_http_buffer *text, span list, bool is_length)
+{
+    span first = {list.at, list.at};
+    for (span rest = list; rest.at;) {
+        span item = trimmed(take_until(&rest, ','));
+        if (!is_length && !size_of(item))
+            continue;
+        if (!size_of(item) || (size_of(first) && (!is_length || size_of(item) != size_of(first) ||
+                                                  memcmp(item.at, first.at, size_of(item)) != 0)))
+            return (span){list.at, list.at};
+        first = size_of(first) ? first : item;
+    }
+    blank(text, list.at, first.at);
+    blank(text, first.end, size_of(first) ? list.end : first.end);
+    return first;
+}
+
+/* One length may be repeated, and a list may have empty items (RFC 9110, sections 8.6 and 5.6.1).
+ */
+static void merge_framing(eddy_http_buffer *masked, eddy_http_buffer *head)
+{
+    span length = {0}, rest = {head->data, head->data + head->size};
+    for (take_until(&rest, '\n'); rest.at;) {
+        span value = take_until(&rest, '\n'), name = take_until(&value, ':');
+        bool is_length = says(name, "content-length");
+        if (!value.at || (!is_length && !says(name, "transfer-encoding")))
+            continue;
+        span item = merge_items(head, value, is_length);
+        memcpy(masked->data + (value.at - head->data), value.at, size_of(value));
+        if (is_length && !length.at)
+            length = item;
+        else if (is_length && size_of(item) && size_of(item) == size_of(length) &&
+                 memcmp(item.at, length.at, size_of(item)) == 0)
+            masked->data[name.at - head->data] = 'x';
+    }
+}
+
+int eddy_http_mask_request(eddy_http_buffer *masked, eddy_http_buffer *head)
+{
+    if (eddy_http_buffer_add(masked, head->data, head->size))
+        return -ENOMEM;
+    merge_framing(masked, head);
+    bool is_first_line = true;
+    for (char *at = masked->data; at < masked->data + masked->size; at++) {
+        is_first_line &= *at != '\n';
+        if (is_first_line ? (unsigned char)*at >= 0x80 : *at == '\t')
+            *at = is_first_line ? 'x' : ' ';
+    }
+    return 0;
+}
+
+/* Responses. */
 
 static bool refuse(rewriter *to, const char *reason)
 {

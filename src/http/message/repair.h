@@ -17,9 +17,10 @@ int eddy_http_gather(eddy_http_buffer *text, const char **at, const char *end, b
 
 /*
  * Makes a stand-in for a request's head, with everything in the same place: letters for the
- * target's bytes beyond ASCII, and spaces for the fields' tabs. Fails with -ENOMEM.
+ * target's bytes beyond ASCII, and spaces for the fields' tabs. A framing header's list that
+ * has only one meaning becomes that, in `head` too. Fails with -ENOMEM.
  */
-int eddy_http_mask_request(eddy_http_buffer *masked, const eddy_http_buffer *head);
+int eddy_http_mask_request(eddy_http_buffer *masked, eddy_http_buffer *head);
 
 /* Zero it, and set what applies of the first two flags. */
 typedef struct eddy_http_repair {

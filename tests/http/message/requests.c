@@ -44,6 +44,9 @@ TEST_ONCE(requests, with_one_meaning_are_taken)
     check_request("GET /[a]|{b}^`\\\"<%>?|{%} HTTP/1.1\r\n\r\n", "/[a]|{b}^`\\\"<%>?|{%} ");
     check_request(POST "Content-Length:\t2\t \r\n\r\nab", "/ ab");
     check_request(POST "Transfer-Encoding:\tchunked\t\r\n\r\n1\r\na\r\n0\r\n\r\n", "/ a");
+    check_request(POST "Content-Length: 2, 2\r\ncontent-length:2\r\n\r\nab", "/ ab");
+    check_request(POST "Transfer-Encoding: ,chunked,\r\n\r\n1\r\na\r\n0\r\n\r\n", "/ a");
+    check_request("x.Y-1 /a HTTP/1.1\r\nContent-Length: 1\r\n\r\nb", "/a b");
     check_request(CHUNKED "1;a=b;c=d\r\na\r\n0;e;f\r\n\r\n", "/ a");
     check_request(CHUNKED "1 ;\ta = \"\\\";\" ; b\r\na\r\n0\r\nT:\tv\t\r\n\r\n", "/ a");
     check_request(CHUNKED "000000000000000000A\r\n0123456789\r\n0\r\n\r\n", "/ 0123456789");
@@ -59,7 +62,7 @@ TEST_ONCE(requests, get_no_other_leniency_on_the_way)
         "GET /\xff HTTP/1.1\r\nA: b\r\n\tc\r\n\r\n",
         POST "Content-Length: 1\t1\r\n\r\na",
         POST "Content-Length\t: 1\r\n\r\na",
-        POST "Content-Length: 1\t\r\nContent-Length: 1\r\n\r\na",
+        POST "Content-Length: 1\t\r\nContent-Length: 2\r\n\r\na",
         POST "Transfer-Encoding: chunked\t\r\nContent-Length: 5\r\n\r\n0\r\n\r\n",
         POST "Transfer-Encoding: chunked\tx\r\n\r\n0\r\n\r\n",
         CHUNKED "1 \r\na\r\n0\r\n\r\n",

@@ -74,7 +74,7 @@ TEST(connection, reset_gives_one_notice_and_later_calls_fail)
     eddy_http_request *request = rig.request;
     eddy_http_response *response = rig.response;
     /* Another request must not be given this one's memory. */
-    CHECK_CONTAINS(answer_to("x"), "501");
+    CHECK_CONTAINS(answer_to("x"), "400");
     CHECK_STR(eddy_http_header(request, "Host"), "h");
     CHECK_STR(eddy_http_peer_address(request), "");
     eddy_http_pause(request);
