@@ -60,6 +60,11 @@ typedef struct eddy_http_server_options {
      * `body_timeout` and a minute more gets 408.
      */
     size_t min_body_rate;
+    /**
+     * For the program to send a response's head, from the request's head or the last piece of its
+     * body: none. Past it the client gets 503, and the request closes with -ETIMEDOUT.
+     */
+    eddy_ns handler_timeout;
 } eddy_http_server_options;
 
 /**
@@ -103,6 +108,35 @@ EDDY_API int eddy_http_server_on_request(eddy_http_server *server, eddy_http_req
 /** Adds a listener for `close`. */
 EDDY_API int eddy_http_server_on_close(eddy_http_server *server, eddy_http_server_close_fn fn,
                                        void *arg);
+
+/** What became of an exchange. Later versions may add fields at the end. */
+typedef struct eddy_http_summary {
+    /** The response's status, or 0 if there was no response. */
+    int status;
+    /** 0 if the whole response has left, else a negative errno. A refusal has one too. */
+    int error;
+    /** The sentence for `error`, or an empty one. */
+    const char *message;
+    /** What the kernel or a filter has taken: of all of the response, and of what follows its head.
+     */
+    uint64_t bytes_sent, body_bytes_sent;
+    /** From the request's first byte until the response had left, or was lost. */
+    eddy_ns duration;
+} eddy_http_summary;
+
+/**
+ * Hears of an exchange once its response has left or never will, after the request's `close`. Both
+ * arguments last for this call. Of a request that the server refused, any string may be empty.
+ */
+typedef void (*eddy_http_finish_fn)(eddy_http_request *request, const eddy_http_summary *summary,
+                                    void *arg);
+
+/**
+ * Adds a listener for `finish`, which comes once for every request that begins from now on. Only
+ * this call turns the event on, since it has a cost. It fails as those above do.
+ */
+EDDY_API int eddy_http_server_on_finish(eddy_http_server *server, eddy_http_finish_fn fn,
+                                        void *arg);
 
 /** Returns the emitter. The payloads are the request for "request" and the server for "close". */
 EDDY_API eddy_emitter *eddy_http_server_emitter(eddy_http_server *server);
@@ -251,6 +285,9 @@ EDDY_API void eddy_http_set_max_body(eddy_http_request *request, size_t max_body
 /** Replaces the server's `min_body_rate` for this request, from now on. Zero lifts it. */
 EDDY_API void eddy_http_set_min_body_rate(eddy_http_request *request, size_t bytes_per_second);
 
+/** Replaces the server's `handler_timeout` for this request, counted from now. Zero lifts it. */
+EDDY_API void eddy_http_set_handler_timeout(eddy_http_request *request, eddy_ns limit);
+
 /*
  * The response. Its calls fail with -EPIPE once it has ended or the client has gone. Those that set
  * the head fail with -EALREADY once that has been sent, which the first write or the end does.
@@ -292,7 +329,8 @@ EDDY_API int eddy_http_add_trailer(eddy_http_response *response, const char *nam
  * Queues a copy of a piece of the body; with a `size` of 0, only the head. Returns 0, or
  * EDDY_STREAM_FULL to ask the writer to wait for `drain`. For HEAD, 204, 205 and 304 the bytes are
  * dropped. The client then has the whole response, so the request closes with -EPIPE if the writer
- * goes on past 16 MiB, or keeps the client's next request waiting for a second.
+ * goes on past 16 MiB, or keeps the client's next request waiting for a second. In a chunked body,
+ * a tick's small writes leave as one chunk.
  *
  * Fails with -EMSGSIZE past a given Content-Length, -EINVAL, or as eddy_stream_write() does. Any
  * failure closes the connection, after a 500 if nothing was sent, so the result needn't be checked.

@@ -21,7 +21,9 @@ typedef struct http_channel http_channel;
 typedef struct http_service {
     eddy_loop *loop;
     struct http_pool *pool;
-    eddy_event *request_event;
+    eddy_event *request_event, *finish_event;
+    /* `finish` has had a listener. */
+    bool logs;
     /* Has the connection advance in the close phase of this tick. */
     void (*wake)(http_channel *channel);
     http_phase phase;
@@ -34,6 +36,8 @@ struct http_channel {
     http_service *service;
     /* Claimed, with the channel as its `arg`. NULL once it has closed or been handed over. */
     eddy_stream *stream;
+    /* NULL until it is needed. */
+    struct http_log *log;
     /* Input that is yet to be read. */
     const char *at, *end;
     /* During a shutdown: what had arrived when it began, less what has been delivered since. */

@@ -4,6 +4,8 @@
  */
 #include "connection.h"
 
+#include "log.h"
+
 #include <eddy/clock.h>
 #include <eddy/layer.h>
 
@@ -66,6 +68,12 @@ static void wake(http_channel *channel)
 
 /* States and their limits. */
 
+static eddy_ns program_limit(const http_connection *connection)
+{
+    return connection->exchange ? eddy_http_exchange_program_limit(connection->exchange)
+                                : EDDY_FOREVER;
+}
+
 static eddy_ns limit_of(const http_connection *connection)
 {
     const eddy_http_server_options *options = &connection->channel.service->options;
@@ -79,8 +87,12 @@ static eddy_ns limit_of(const http_connection *connection)
         return options->header_timeout;
     case READING_BODY:
         return eddy_http_exchange_body_limit(connection->exchange);
-    case WATCHING:
-        return LOOK_INTERVAL;
+    case BUSY:
+        return program_limit(connection);
+    case WATCHING: {
+        eddy_ns left = program_limit(connection);
+        return left < LOOK_INTERVAL ? left : LOOK_INTERVAL;
+    }
     default:
         return options->linger_timeout;
     }
@@ -96,8 +108,9 @@ static void enter(http_connection *connection, connection_state state)
     connection->state = (uint8_t)state;
     connection->channel.has_moved = connection->is_sending = connection->is_catching_up = false;
     /* With no limit the timer is left alone: moving it later next time is the cheap way. */
-    if (state != BUSY)
-        set_timer(connection, limit_of(connection));
+    eddy_ns limit = limit_of(connection);
+    if (state != BUSY || limit != EDDY_FOREVER)
+        set_timer(connection, limit);
 }
 
 /* Returns true if output is on its way and has moved within `patience`, and then looks again. */
@@ -197,6 +210,7 @@ static void destroy(http_connection *connection)
     list_remove(&connection->link);
     list_remove(&connection->woken_link);
     eddy_http_buffer_free(&connection->backlog);
+    eddy_free(connection->channel.log);
     eddy_free(connection);
     if (list_is_empty(&group->all))
         group->on_empty(group);
@@ -314,6 +328,8 @@ static void advance(http_connection *connection)
     eddy_http_refresh_date(&channel->service->date);
     http_progress progress = run_exchanges(connection);
     channel->is_advancing = false;
+    if (channel->log)
+        eddy_http_report_finished(channel, connection->exchange);
     if (!channel->stream && !connection->exchange) {
         destroy(connection);
         return;
@@ -341,7 +357,7 @@ static void look_for_client(http_connection *connection)
 {
     http_channel *channel = &connection->channel;
     unsigned news = eddy_stream_poll(channel->stream);
-    set_timer(connection, LOOK_INTERVAL);
+    set_timer(connection, limit_of(connection));
     if (news & EDDY_STREAM_PEER_GONE)
         lose_client(connection, ECONNRESET, "the client has gone");
     else if ((news & EDDY_STREAM_PEER_ENDED) && !channel->peer_ended)
@@ -383,11 +399,16 @@ static void on_timer(eddy_loop *loop, eddy_timer timer, void *arg)
 {
     http_connection *connection = arg;
     eddy_restart_timer(loop, timer, EDDY_FOREVER);
-    if (connection->state == BUSY || !connection->channel.stream)
+    if (!connection->channel.stream)
         return;
+    bool needs_program = connection->state == BUSY || connection->state == WATCHING;
     /* The program has just acted, so the state may be about to change. */
     if (!list_is_empty(&connection->woken_link))
         set_timer(connection, 0);
+    else if (needs_program && !program_limit(connection))
+        refuse(connection, 503, ETIMEDOUT, "the handler took too long");
+    else if (connection->state == BUSY)
+        set_timer(connection, limit_of(connection));
     else if (connection->state == WATCHING)
         look_for_client(connection);
     else if (connection->state == AWAITING_END)
@@ -437,6 +458,9 @@ static void on_drain(eddy_stream *stream, void *arg)
 static void on_error(eddy_stream *stream, int error, const char *message, void *arg)
 {
     (void)stream;
+    http_channel *channel = arg;
+    if (channel->log)
+        channel->log->error = error;
     lose_client(arg, -error, message);
     if (error == -ECANCELED)
         report_lost_output(arg);
@@ -446,6 +470,8 @@ static void on_close(eddy_stream *stream, void *arg)
 {
     (void)stream;
     http_channel *channel = arg;
+    if (channel->log)
+        eddy_http_log_close(channel);
     channel->stream = NULL;
     channel->input_ended = true;
     lose_client(arg, ECANCELED, "the connection was closed");
@@ -484,11 +510,10 @@ int eddy_http_connections_add(http_connections *connections, eddy_stream *stream
         connection->state = LAST_CALL;
         connection->channel.owed = (int64_t)eddy_stream_arrived(stream);
     }
-    eddy_ns patience = service->options.write_timeout;
     connection->timer =
         eddy_add_time_limit(service->loop, limit_of(connection), on_timer, connection);
     if (!connection->timer || service->phase == PHASE_OVERDUE ||
-        eddy_stream_set_write_timeout(stream, patience == EDDY_FOREVER ? 0 : patience))
+        eddy_stream_set_write_timeout(stream, service->options.write_timeout))
         close_now(connection, ECANCELED, "the connection was refused");
     return 0;
 }
@@ -542,6 +567,17 @@ void eddy_http_connections_end_grace(http_connections *connections)
 void eddy_http_connections_close(http_connections *connections)
 {
     for_each(connections, PHASE_OVERDUE, cancel);
+}
+
+static void forget_output(http_connection *connection)
+{
+    if (connection->exchange)
+        eddy_http_exchange_forget_output(connection->exchange);
+}
+
+void eddy_http_connections_inherit(http_connections *connections)
+{
+    for_each(connections, connections->service.phase, forget_output);
 }
 
 void eddy_http_connections_dump(const http_connections *connections, FILE *out)

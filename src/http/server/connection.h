@@ -24,6 +24,9 @@ void eddy_http_connections_stop(http_connections *connections);
 void eddy_http_connections_end_grace(http_connections *connections);
 void eddy_http_connections_close(http_connections *connections);
 
+/* In a forked child. */
+void eddy_http_connections_inherit(http_connections *connections);
+
 void eddy_http_connections_dump(const http_connections *connections, FILE *out);
 
 /* For the close phase. */

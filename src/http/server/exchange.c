@@ -1,7 +1,7 @@
 #include "exchange.h"
 
 #include "../message/observed.h"
-#include "response.h"
+#include "log.h"
 
 #include <eddy/clock.h>
 
@@ -38,9 +38,14 @@ struct http_exchange {
         eddy_ns lag;
         /* Zero for the server's. */
         size_t min_rate;
+        eddy_ns handler_timeout;
         exchange_state state;
         uint8_t empty_drains;
-        bool is_paused, paused_late, told_hangup, has_peer, is_timed;
+        bool is_paused, paused_late, told_hangup, has_peer, is_timed, has_head;
+        /* The program's time is running, since `timed_since`. */
+        bool is_program_timed;
+        /* Its connection's log wants it, or has it. Nobody else needs it any more. */
+        bool is_logged, is_released;
     } use;
     /* If `is_timed`, when the wait for more of the body began. */
     eddy_ns timed_since;
@@ -101,6 +106,10 @@ static http_exchange *take_spare(http_pool *pool)
 static void recycle(http_exchange *exchange)
 {
     http_pool *pool = exchange->pool;
+    if (exchange->use.is_logged) {
+        exchange->use.is_released = true;
+        return;
+    }
     if (pool->spare_count == MOST_SPARES) {
         free_exchange(exchange);
         return;
@@ -152,6 +161,8 @@ http_exchange *eddy_http_exchange_begin(http_channel *channel)
 {
     const http_service *service = channel->service;
     http_exchange *exchange;
+    if (service->logs && !eddy_http_log_of(channel))
+        return NULL;
     if (service->pool->spares) {
         exchange = take_spare(service->pool);
     } else if ((exchange = eddy_alloc(sizeof *exchange))) {
@@ -162,6 +173,10 @@ http_exchange *eddy_http_exchange_begin(http_channel *channel)
         return NULL;
     }
     exchange->use = (struct exchange_use){0};
+    if (service->logs) {
+        exchange->use.is_logged = true;
+        exchange->response.began = eddy_now(service->loop);
+    }
     eddy_http_response_start(&exchange->response, channel);
     eddy_http_request_start(&exchange->request, &service->limits, service->options.max_body);
     return exchange;
@@ -228,6 +243,7 @@ static void count_wait(http_exchange *exchange)
 static void begin_wait(http_exchange *exchange)
 {
     exchange->use.is_timed = true;
+    exchange->use.is_program_timed = false;
     exchange->timed_since = eddy_now(exchange->pool->loop);
     const eddy_stream *stream = exchange->response.channel->stream;
     if (!eddy_http_exchange_body_limit(exchange) && !eddy_stream_arrived(stream) &&
@@ -241,6 +257,7 @@ static void count_piece(http_exchange *exchange, size_t size)
     exchange->response.channel->has_moved = true;
     use->body_size += size;
     use->empty_drains = 0;
+    use->is_program_timed = false;
     eddy_ns earned = use->lag ? (eddy_ns)((uint64_t)size * EDDY_SEC(1) / min_rate(exchange)) : 0;
     use->lag = earned < use->lag ? use->lag - earned : 0;
 }
@@ -332,6 +349,23 @@ void eddy_http_exchange_dismiss(http_exchange *exchange)
                         "the client has all of a response that has no body");
 }
 
+eddy_ns eddy_http_exchange_program_limit(http_exchange *exchange)
+{
+    struct exchange_use *use = &exchange->use;
+    const eddy_http_response *response = &exchange->response;
+    eddy_ns limit = use->handler_timeout ? use->handler_timeout
+                                         : response->channel->service->options.handler_timeout;
+    if (limit == EDDY_FOREVER || response->head_sent || response->fate != FATE_WELL ||
+        use->is_timed)
+        return EDDY_FOREVER;
+    eddy_ns now = eddy_now(exchange->pool->loop);
+    if (!use->is_program_timed)
+        exchange->timed_since = now;
+    use->is_program_timed = true;
+    eddy_ns left = limit - (now - exchange->timed_since);
+    return left > 0 ? left : 0;
+}
+
 static bool needs_only_end(const http_exchange *exchange)
 {
     return is_bodiless(&exchange->response) && !awaits_body(&exchange->request);
@@ -400,11 +434,12 @@ static bool read_head(http_exchange *exchange, http_channel *channel)
         channel->has_moved = true;
         exchange->use.state = EMITTED;
         if (!eddy_event_emit(channel->service->request_event, &exchange->request)) {
-            exchange->response.ended = true;
             eddy_http_exchange_fail(exchange, 501, ENOSYS, "nothing listens for requests");
+            exchange->response.ended = true;
         }
         return true;
     }
+    exchange->use.has_head = event == EDDY_HTTP_GOT_HEAD;
     if (event == EDDY_HTTP_GOT_NOTHING) {
         if (!channel->input_ended || reader->stage == EDDY_HTTP_BEFORE_HEAD)
             return false;
@@ -425,6 +460,8 @@ http_progress eddy_http_exchange_advance(http_exchange *exchange)
     do {
         if (request->body_use != BODY_UNASKED || !is_read(request))
             feed_body(exchange, channel);
+        if (response->chunk.size)
+            eddy_http_send_chunk(&exchange->response);
         if (is_over(exchange, channel))
             return outcome(exchange);
     } while (!response->ended && tell_news(exchange, channel));
@@ -440,9 +477,40 @@ static void recall_failure(const eddy_http_response *response)
         eddy_fail(-response->error, "%s", response->failure);
 }
 
+static void enter_in_log(http_exchange *exchange)
+{
+    eddy_http_request *request = &exchange->request;
+    if (request->reader.stage == EDDY_HTTP_BEFORE_HEAD) {
+        exchange->use.is_logged = false;
+        return;
+    }
+    if (exchange->use.state == IN_HEAD)
+        eddy_http_request_blank(request, exchange->use.has_head);
+    eddy_http_peer_address(request);
+    eddy_http_log_add(exchange->response.channel, &exchange->response);
+}
+
+void eddy_http_report_finished(http_channel *channel, const http_exchange *current)
+{
+    eddy_http_response *response;
+    while ((response = eddy_http_log_report(channel, current ? current->response.size : 0))) {
+        http_exchange *exchange = OWNER_OF(response, http_exchange, response);
+        exchange->use.is_logged = false;
+        if (exchange->use.is_released)
+            recycle(exchange);
+    }
+}
+
+void eddy_http_exchange_forget_output(http_exchange *exchange)
+{
+    exchange->response.chunk.size = 0;
+}
+
 void eddy_http_exchange_retire(http_exchange *exchange)
 {
     eddy_http_response *response = &exchange->response;
+    if (exchange->use.is_logged)
+        enter_in_log(exchange);
     response->channel = NULL;
     if (exchange->use.body_fn) {
         recall_failure(response);
@@ -568,6 +636,18 @@ void eddy_http_set_min_body_rate(eddy_http_request *request, size_t bytes_per_se
     wake(exchange);
 }
 
+void eddy_http_set_handler_timeout(eddy_http_request *request, eddy_ns limit)
+{
+    if (!request)
+        return;
+    http_exchange *exchange = exchange_of(request);
+    exchange->use.handler_timeout = limit > 0 ? limit : EDDY_FOREVER;
+    exchange->use.is_program_timed = false;
+    if (exchange->response.channel)
+        exchange->response.channel->has_moved = true;
+    wake(exchange);
+}
+
 static void set_paused(eddy_http_request *request, bool is_paused)
 {
     if (!request)
@@ -606,13 +686,16 @@ const char *eddy_http_peer_address(eddy_http_request *request)
     if (!request)
         return "";
     http_exchange *exchange = exchange_of(request);
-    const http_channel *channel = exchange->response.channel;
-    if (!exchange->use.has_peer) {
-        exchange->use.has_peer = true;
-        exchange->peer[0] = '\0';
-        if (channel && channel->stream)
-            eddy_stream_peer_address(channel->stream, exchange->peer, sizeof exchange->peer);
-    }
+    http_channel *channel = exchange->response.channel;
+    if (exchange->use.has_peer)
+        return exchange->peer;
+    exchange->use.has_peer = true;
+    exchange->peer[0] = '\0';
+    const http_log *log = channel ? eddy_http_log_of(channel) : NULL;
+    if (log)
+        memcpy(exchange->peer, log->peer, strlen(log->peer) + 1);
+    else if (channel && channel->stream)
+        eddy_stream_peer_address(channel->stream, exchange->peer, sizeof exchange->peer);
     return exchange->peer;
 }
 

@@ -66,6 +66,15 @@ void eddy_http_exchange_dismiss(http_exchange *exchange);
 /* After NEEDS_BODY: returns how long the next piece may take. */
 eddy_ns eddy_http_exchange_body_limit(const http_exchange *exchange);
 
+/* After NEEDS_PROGRAM: returns how long the program has left to send a head, or EDDY_FOREVER. */
+eddy_ns eddy_http_exchange_program_limit(http_exchange *exchange);
+
+/* For a channel with a log: emits `finish` for those that are ready. `current` may be NULL. */
+void eddy_http_report_finished(http_channel *channel, const http_exchange *current);
+
+/* In a forked child: drops what the parent has written and has yet to queue. */
+void eddy_http_exchange_forget_output(http_exchange *exchange);
+
 /* Returns true if the input that follows the request may have to go back to the stream. */
 bool eddy_http_exchange_may_upgrade(const http_exchange *exchange);
 

@@ -3,6 +3,7 @@ http_sources += files(
   'exchange.c',
   'form.c',
   'head_text.c',
+  'log.c',
   'request.c',
   'response.c',
   'server.c',

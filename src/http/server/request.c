@@ -131,6 +131,16 @@ bool eddy_http_request_admit(eddy_http_request *request)
     return take_target(request);
 }
 
+void eddy_http_request_blank(eddy_http_request *request, bool has_head)
+{
+    eddy_http_head *head = &request->reader.head;
+    request->path = request->host = request->query = "";
+    if (!head->method)
+        head->method = head->target = "";
+    if (!has_head)
+        request->reader.headers.count = 0;
+}
+
 const char *eddy_http_method(const eddy_http_request *request)
 {
     return request ? request->reader.head.method : "";

@@ -37,6 +37,9 @@ void eddy_http_request_start(eddy_http_request *request, const eddy_http_limits 
 /* Judges a well-formed head and finds the target's parts, or sets the reader's fault. */
 bool eddy_http_request_admit(eddy_http_request *request);
 
+/* Makes a request that was refused safe to ask about. `has_head` says that it was read whole. */
+void eddy_http_request_blank(eddy_http_request *request, bool has_head);
+
 /* Clearing keeps the memory that an ordinary request needs. */
 void eddy_http_request_clear(eddy_http_request *request);
 void eddy_http_request_free(eddy_http_request *request);

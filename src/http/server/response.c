@@ -14,6 +14,8 @@ enum {
     PIPELINE_ROOM = 4096,
     /* Up to this size, a whole body is written together with its head. */
     SMALL_BODY = 4096,
+    /* Beyond this, a second copy costs more than a chunk's framing. */
+    LARGEST_GATHERED_CHUNK = 16 * 1024,
 };
 
 #define UNKNOWN_SIZE UINT64_MAX
@@ -26,6 +28,7 @@ void eddy_http_response_start(eddy_http_response *response, http_channel *channe
     response->head_failed = response->head_sent = response->has_reason = response->ended = false;
     response->keeps_connection = response->wants_drain = false;
     response->dropped = 0;
+    response->size = response->head_size = 0;
     response->channel = channel;
 }
 
@@ -33,6 +36,7 @@ void eddy_http_response_clear(eddy_http_response *response)
 {
     eddy_http_outgoing_clear(&response->headers);
     eddy_http_buffer_clear(&response->trailers);
+    eddy_http_buffer_clear(&response->chunk);
 }
 
 void eddy_http_response_free(eddy_http_response *response)
@@ -40,6 +44,7 @@ void eddy_http_response_free(eddy_http_response *response)
     eddy_http_buffer_free(&response->headers.lines);
     eddy_http_buffer_free(&response->reason);
     eddy_http_buffer_free(&response->trailers);
+    eddy_http_buffer_free(&response->chunk);
 }
 
 static bool is_open(const eddy_http_response *response)
@@ -152,6 +157,32 @@ static char *reserve(http_channel *channel, size_t size)
     return eddy_stream_reserve(channel->stream, size);
 }
 
+/* Takes the result of giving the writer `size` bytes. */
+static int count_piece(eddy_http_response *response, uint64_t size, int result)
+{
+    eddy_http_framing framing = response->writer.framing;
+    if (result < 0 || !size || framing == EDDY_HTTP_NO_BODY)
+        return result;
+    response->size += size;
+    if (framing == EDDY_HTTP_BY_CHUNKS)
+        response->size += strlen("\r\n\r\n") + (size_t)(67 - __builtin_clzll(size)) / 4;
+    return result;
+}
+
+static int send_piece(eddy_http_response *response, const void *data, size_t size)
+{
+    eddy_stream *stream = response->channel->stream;
+    return count_piece(response, size,
+                       eddy_http_writer_write(&response->writer, stream, data, size));
+}
+
+static int send_chunk(eddy_http_response *response)
+{
+    size_t size = response->chunk.size;
+    response->chunk.size = 0;
+    return size ? send_piece(response, response->chunk.data, size) : 0;
+}
+
 /* `total` is the whole body's size. If `body` isn't NULL, it is that body and is sent as well. */
 static int send_head(eddy_http_response *response, uint64_t total, const void *body)
 {
@@ -183,9 +214,11 @@ static int send_head(eddy_http_response *response, uint64_t total, const void *b
     char *out = eddy_http_put(put_head(start, response, announced), body, joined);
     int result = eddy_stream_commit(channel->stream, (size_t)(out - start));
     response->writer.remaining -= joined;
+    response->size += (size_t)(out - start);
+    response->head_size = response->size - joined;
     if (result < 0 || !body || has_length)
         return result;
-    int later = eddy_http_writer_write(&response->writer, channel->stream, body, (size_t)total);
+    int later = send_piece(response, body, (size_t)total);
     return later ? later : result;
 }
 
@@ -201,7 +234,9 @@ int eddy_http_send_bare_head(eddy_http_response *response, int status,
     char *out = put_status_line(start, status, NULL);
     if (lines)
         out = eddy_http_put(out, lines->data, lines->size);
-    return eddy_stream_commit(stream, (size_t)(eddy_http_put_text(out, "\r\n") - start));
+    size_t size = (size_t)(eddy_http_put_text(out, "\r\n") - start);
+    response->head_size = response->size += size;
+    return eddy_stream_commit(stream, size);
 }
 
 void eddy_http_send_continue(eddy_http_response *response)
@@ -350,6 +385,8 @@ void eddy_http_fail_response(eddy_http_response *response, int status, int error
 {
     bool can_answer = status && response->fate == FATE_WELL && !response->head_sent;
     eddy_http_seal_fate(response, FATE_FAILED, error, reason);
+    if (response->channel && response->channel->stream)
+        send_chunk(response);
     /* Only the client's own faults are explained to it. */
     if (can_answer)
         send_error(response, status, status == 500 ? NULL : reason);
@@ -401,6 +438,32 @@ static int refuse_null(void)
     return eddy_fail(EINVAL, "can't write a response: the data is NULL");
 }
 
+/* Writes a piece, or adds it to the chunk that is being gathered. */
+static int add_piece(eddy_http_response *response, const void *data, size_t size)
+{
+    eddy_http_buffer *chunk = &response->chunk;
+    if (size > LARGEST_GATHERED_CHUNK - chunk->size) {
+        int result = send_chunk(response);
+        if (result < 0)
+            return result;
+    }
+    if (response->writer.framing != EDDY_HTTP_BY_CHUNKS || size > LARGEST_GATHERED_CHUNK)
+        return send_piece(response, data, size);
+    if (!chunk->size)
+        response->changed(response);
+    int result = eddy_http_buffer_add(chunk, data, size);
+    return result ? result : eddy_stream_write(response->channel->stream, NULL, 0);
+}
+
+void eddy_http_send_chunk(eddy_http_response *response)
+{
+    int result = response->channel->stream ? send_chunk(response) : 0;
+    /* Only a writer that has been told to wait is owed `drain`. */
+    if (result < 0)
+        settle(response, result);
+    response->chunk.size = 0;
+}
+
 int eddy_http_write(eddy_http_response *response, const void *data, size_t size)
 {
     int result =
@@ -409,7 +472,7 @@ int eddy_http_write(eddy_http_response *response, const void *data, size_t size)
         return result;
     eddy_stream *stream = response->channel->stream;
     if (response->writer.framing != EDDY_HTTP_NO_BODY)
-        return settle(response, eddy_http_writer_write(&response->writer, stream, data, size));
+        return settle(response, add_piece(response, data, size));
     /* Dropped bytes fill nothing, so a writer that goes on until it is told to wait never would. */
     response->dropped += size;
     if (response->dropped < EDDY_STREAM_HIGH_WATER)
@@ -459,19 +522,28 @@ void eddy_http_mark_ended(eddy_http_response *response)
         response->changed(response);
 }
 
+static int end_body(eddy_http_response *response)
+{
+    int result = send_chunk(response);
+    if (result >= 0)
+        result =
+            eddy_http_writer_end(&response->writer, response->channel->stream, &response->trailers);
+    if (result < 0)
+        return result;
+    if (response->writer.framing == EDDY_HTTP_BY_CHUNKS)
+        response->size += strlen("0\r\n\r\n") + response->trailers.size;
+    response->channel->needs_reset = false;
+    return result;
+}
+
 /* Ends the response, given the result of writing its last piece. */
 static inline int finish(eddy_http_response *response, int result)
 {
     if (!response)
         return eddy_fail_null("HTTP response");
     result = settle(response, result);
-    if (result >= 0 && !eddy_http_writer_is_done(&response->writer)) {
-        http_channel *channel = response->channel;
-        result = settle(response, eddy_http_writer_end(&response->writer, channel->stream,
-                                                       &response->trailers));
-        if (result >= 0)
-            channel->needs_reset = false;
-    }
+    if (result >= 0 && !eddy_http_writer_is_done(&response->writer))
+        result = settle(response, end_body(response));
     eddy_http_mark_ended(response);
     return result < 0 ? result : 0;
 }
@@ -483,8 +555,8 @@ int eddy_http_end(eddy_http_response *response, const void *data, size_t size)
     if (response && !response->head_sent && size <= SMALL_BODY)
         return finish(response, begin_body(response, size, data));
     int result = settle(response, begin_body(response, size, NULL));
-    if (result >= 0)
-        result = eddy_http_writer_write(&response->writer, response->channel->stream, data, size);
+    if (result >= 0 && size)
+        result = add_piece(response, data, size);
     return finish(response, result);
 }
 
@@ -498,8 +570,12 @@ int eddy_http_end_owned(eddy_http_response *response, const void *data, size_t s
 {
     int result = settle(response, !data && size ? refuse_null() : begin_body(response, size, NULL));
     if (result >= 0)
-        result = eddy_http_writer_write_owned(&response->writer, response->channel->stream, data,
-                                              size, release, owner);
+        result = send_chunk(response);
+    if (result >= 0)
+        result =
+            count_piece(response, size,
+                        eddy_http_writer_write_owned(&response->writer, response->channel->stream,
+                                                     data, size, release, owner));
     else if (release)
         release(owner);
     return finish(response, result);
@@ -525,10 +601,13 @@ int eddy_http_send_file(eddy_http_response *response, int fd, uint64_t offset, u
     int result = response ? measure_file(fd, offset, &length) : 0;
     if (!result)
         result = begin_body(response, length, NULL);
+    if (result >= 0)
+        result = send_chunk(response);
     if (result < 0)
         return finish(response, result);
     eddy_stream *stream = response->channel->stream;
-    result = eddy_http_writer_send_file(&response->writer, stream, fd, offset, length);
+    result = count_piece(response, length,
+                         eddy_http_writer_send_file(&response->writer, stream, fd, offset, length));
     /* A queued file holds a descriptor, so the next request waits until it has gone. */
     eddy_stream_await_drain(stream);
     return finish(response, result < 0 ? result : EDDY_STREAM_FULL);

@@ -4,6 +4,7 @@
 
 #include "../message/outgoing.h"
 #include "../message/writer.h"
+#include "base/list.h"
 #include "channel.h"
 #include "request.h"
 
@@ -25,14 +26,21 @@ struct eddy_http_response {
     bool wants_drain;
     /* Bytes written to a response that has no body, since it last said that it was full. */
     size_t dropped;
+    /* Bytes queued: all, and those up to the end of the head. */
+    uint64_t size, head_size;
     /* NULL once the exchange has left its connection. */
     http_channel *channel;
-    /* The owner sets these two. `changed` hears of the end, and of a failure. */
+    /* The owner sets these two. `changed` hears of the end, a failure and a new chunk. */
     eddy_http_request *request;
     void (*changed)(eddy_http_response *response);
     eddy_http_writer writer;
     eddy_http_outgoing headers;
     eddy_http_buffer reason, trailers;
+    /* Small writes, which are to leave as one chunk. */
+    eddy_http_buffer chunk;
+    /* For log.c. The owner sets `began`. */
+    list_link log_link;
+    eddy_ns began;
     /* The sentence for `error`. */
     char failure[128];
 };
@@ -60,6 +68,9 @@ void eddy_http_send_continue(eddy_http_response *response);
 /* Sends a status line and `lines`, which may be NULL. Returns as eddy_stream_write() does. */
 int eddy_http_send_bare_head(eddy_http_response *response, int status,
                              const eddy_http_buffer *lines);
+
+/* Queues the chunk that has been gathered. The owner calls it in the tick of the writes. */
+void eddy_http_send_chunk(eddy_http_response *response);
 
 /* The program has let go of the response. */
 void eddy_http_mark_ended(eddy_http_response *response);

@@ -2,7 +2,7 @@
 #include "../message/defaults.h"
 #include "connection.h"
 #include "guest.h"
-#include "response.h"
+#include "log.h"
 
 #include <eddy/clock.h>
 #include <eddy/layer.h>
@@ -72,6 +72,18 @@ static void shut_down(eddy_loop *loop, void *state)
     }
 }
 
+static void restart(eddy_loop *loop, void *state, bool forked)
+{
+    (void)loop;
+    http_layer *layer = state;
+    if (!forked)
+        return;
+    LIST_FOR_EACH(link, &layer->servers)
+    {
+        eddy_http_connections_inherit(&OWNER_OF(link, eddy_http_server, link)->connections);
+    }
+}
+
 static void release(eddy_loop *loop, void *state)
 {
     (void)loop;
@@ -90,6 +102,7 @@ static http_layer *layer_of(eddy_loop *loop)
         .size = sizeof operations,
         .state_size = sizeof(http_layer),
         .close = run_close_phase,
+        .restarted = restart,
         .dump = dump,
         .shutdown = shut_down,
         .release = release,
@@ -111,7 +124,7 @@ static int take_options(http_service *service, const eddy_http_server_options *g
     if (result)
         return result;
     if (options->header_timeout < 0 || options->body_timeout < 0 || options->write_timeout < 0 ||
-        options->idle_timeout < 0 || options->linger_timeout < 0)
+        options->idle_timeout < 0 || options->linger_timeout < 0 || options->handler_timeout < 0)
         return eddy_fail(EINVAL, "an HTTP timeout can't be negative; EDDY_FOREVER turns one off");
     service->limits = (eddy_http_limits){
         .target = size_or(options->max_target, 8 << 10),
@@ -125,6 +138,7 @@ static int take_options(http_service *service, const eddy_http_server_options *g
     options->write_timeout = time_or(options->write_timeout, EDDY_SEC(30));
     options->idle_timeout = time_or(options->idle_timeout, EDDY_SEC(60));
     options->linger_timeout = time_or(options->linger_timeout, EDDY_SEC(5));
+    options->handler_timeout = time_or(options->handler_timeout, EDDY_FOREVER);
     options->min_body_rate = size_or(options->min_body_rate, 256);
     return 0;
 }
@@ -170,7 +184,8 @@ static int attach(eddy_http_server *server, eddy_loop *loop, eddy_server *socket
         return eddy_fail(ECANCELED, "can't make an HTTP server: the loop is being freed");
     http_layer *layer = layer_of(loop);
     if (!layer || !(server->emitter = eddy_emitter_new()) ||
-        !(service->request_event = eddy_emitter_event(server->emitter, "request")))
+        !(service->request_event = eddy_emitter_event(server->emitter, "request")) ||
+        !(service->finish_event = eddy_emitter_event(server->emitter, "finish")))
         return -ENOMEM;
     eddy_emitter_set_loop(server->emitter, loop);
     int result = socket ? eddy_server_claim(socket, on_connection, on_socket_close, server) : 0;
@@ -242,6 +257,12 @@ static void call_request_listener(eddy_any_fn fn, void *payload, void *arg)
     ((eddy_http_request_fn)fn)(payload, eddy_http_response_of(payload), arg);
 }
 
+static void call_finish_listener(eddy_any_fn fn, void *payload, void *arg)
+{
+    http_finish *finish = payload;
+    ((eddy_http_finish_fn)fn)(finish->request, &finish->summary, arg);
+}
+
 static void call_close_listener(eddy_any_fn fn, void *payload, void *arg)
 {
     ((eddy_http_server_close_fn)fn)(payload, arg);
@@ -258,6 +279,14 @@ static int listen_for(eddy_http_server *server, const char *event, eddy_adapter_
 int eddy_http_server_on_request(eddy_http_server *server, eddy_http_request_fn fn, void *arg)
 {
     return listen_for(server, "request", call_request_listener, (eddy_any_fn)fn, arg);
+}
+
+int eddy_http_server_on_finish(eddy_http_server *server, eddy_http_finish_fn fn, void *arg)
+{
+    int result = listen_for(server, "finish", call_finish_listener, (eddy_any_fn)fn, arg);
+    if (!result)
+        server->connections.service.logs = true;
+    return result;
 }
 
 int eddy_http_server_on_close(eddy_http_server *server, eddy_http_server_close_fn fn, void *arg)

@@ -75,6 +75,7 @@ eddy_stream *eddy_http_upgrade(eddy_http_response *response, const char *protoco
     http_channel *channel = response->channel;
     eddy_stream *stream = channel->stream;
     response->head_sent = true;
+    response->status = has_method(response->request, HTTP_CONNECT) ? 200 : 101;
     size_t early = unread_size(channel);
     int result = early ? eddy_stream_unread(stream, channel->at, early) : 0;
     if (result) {

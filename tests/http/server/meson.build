@@ -4,6 +4,7 @@ test_programs += {
     'connections.c',
     'editing.c',
     'leaving.c',
+    'logs.c',
     'programs.c',
     'random.c',
     'refusals.c',

@@ -76,7 +76,7 @@ TEST(response, streams_in_chunks_or_until_the_close)
 {
     serve(loop, stream_ab, NULL);
     CHECK_STR(answer_to(GET("/") HEAD_OF("HEAD /") "\r\n"),
-              OK_CHUNKED "1\r\na\r\n1\r\nb\r\n0\r\nT: v\r\n\r\nHTTP/1.1 200 OK\r\n\r\n");
+              OK_CHUNKED "2\r\nab\r\n0\r\nT: v\r\n\r\nHTTP/1.1 200 OK\r\n\r\n");
     CHECK_STR(hear_all(client_saying("GET / HTTP/1.0\r\nConnection: keep-alive\r\n\r\n")),
               "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\nab");
 }
