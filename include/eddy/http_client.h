@@ -46,7 +46,7 @@ typedef struct eddy_http_client_options {
     size_t max_body;
     /**
      * How many connections may be in use at once, in all and to one host and port. Further calls
-     * wait their turn, under only their own `timeout`. The defaults are 256 and 64.
+     * wait their turn, under only their own limits. The defaults are 256 and 64.
      */
     size_t max_connections, max_host_connections;
     /** A filter for every connection, below any TLS, and the `arg` of its `open`. */
@@ -103,13 +103,31 @@ typedef struct eddy_http_call_options {
     bool ignores_redirects;
     /** Follows a redirect from https:// to http://, which otherwise fails the call. */
     bool allows_insecure_redirects;
+    /** Adds no User-Agent. Host and the framing are still added, since HTTP/1.1 needs them. */
+    bool omits_default_headers;
+    /** Neither waits for the client's limits on connections, nor counts towards them. */
+    bool skips_queue;
     /** Leave these zero. */
-    bool reserved[5];
+    bool reserved[3];
     /**
      * Names, separated by commas, of headers that a redirect may take to another scheme, host or
      * port. Otherwise only those go that are known to be harmless, such as Accept and Range.
      */
     const char *shared_headers;
+    /**
+     * Is sent byte for byte instead of the URL's path and query, until a redirect; the method then
+     * keeps its letter case too. It can't have a space or a control character.
+     */
+    const char *target;
+    /**
+     * Where to connect for the URL's host, as for eddy_connect(): "10.0.0.1:80" or "unix:path".
+     * Host and the certificate still follow the URL. A redirect to another origin leaves it behind.
+     */
+    const char *address;
+    /** For each wait for a free connection. The default is none. */
+    eddy_ns queue_timeout;
+    /** These replace the client's, unless they are zero. */
+    eddy_ns connect_timeout, silence_timeout;
 } eddy_http_call_options;
 
 /**
@@ -117,7 +135,8 @@ typedef struct eddy_http_call_options {
  * is a negative errno, and `message` is a sentence that names the URL and the cause:
  *
  *     -ECANCELED   the call was cancelled, the client closed or the loop freed
- *     -ETIMEDOUT   one of the time limits passed
+ *     -EBUSY       `queue_timeout` passed, and nothing was sent
+ *     -ETIMEDOUT   another of the time limits passed
  *     -ECONNRESET  the server closed the connection without answering, reset it, or went during
  *                  an upload that it had accepted
  *     -EPROTO      the response is malformed or cut short
@@ -148,6 +167,10 @@ typedef struct eddy_http_call_handlers {
     void (*drain)(eddy_http_call *call, void *arg);
     /** Forget the call and free `arg` here. */
     eddy_http_call_done_fn done;
+    /** The response is whole. If the request's body is still being sent, `done` waits for that. */
+    void (*end)(eddy_http_call *call, void *arg);
+    /** A 1xx response other than 101 has come. Its status and headers last for this call. */
+    void (*interim)(eddy_http_call *call, void *arg);
 } eddy_http_call_handlers;
 
 /**
@@ -189,6 +212,12 @@ EDDY_API void eddy_http_call_cancel(eddy_http_call *call);
  */
 EDDY_API int eddy_http_call_write(eddy_http_call *call, const void *data, size_t size);
 
+/**
+ * Adds a trailer, at any time before the end. Fails with -EPIPE as a write does, -ENOMEM, or
+ * -EINVAL for a bad name or value or a body that isn't chunked. The call goes on without it.
+ */
+EDDY_API int eddy_http_call_add_trailer(eddy_http_call *call, const char *name, const char *value);
+
 /** Ends the body and returns 0. It fails as a write does, with -EMSGSIZE if the body is short. */
 EDDY_API int eddy_http_call_end(eddy_http_call *call);
 
@@ -215,6 +244,21 @@ EDDY_API bool eddy_http_call_header_at(const eddy_http_call *call, size_t index,
 
 /** As eddy_http_call_header(), for the trailers, which are there once the response is whole. */
 EDDY_API const char *eddy_http_call_trailer(const eddy_http_call *call, const char *name);
+
+/** As eddy_http_call_header_at(), for the trailers. */
+EDDY_API bool eddy_http_call_trailer_at(const eddy_http_call *call, size_t index, const char **name,
+                                        const char **value);
+
+/**
+ * In `response`, after a 101 or a 2xx to CONNECT, takes the connection over. The stream gets
+ * `handlers` and `arg`, has no time limits, and starts with whatever followed the head. It is the
+ * program's to close. The call's `done` follows, with 0. Without this, the connection is closed.
+ *
+ * Fails with EINVAL at any other time or for bad `handlers`, EPROTO if the request had no Upgrade
+ * header, EBUSY before eddy_http_call_end(), EPIPE or ENOMEM.
+ */
+EDDY_API eddy_stream *eddy_http_call_upgrade(eddy_http_call *call,
+                                             const eddy_stream_handlers *handlers, void *arg);
 
 /**
  * In `done`, returns the collected body, followed by a zero byte, and stores its size unless `size`

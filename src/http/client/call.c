@@ -11,6 +11,7 @@
 
 #include "../message/observed.h"
 #include "request.h"
+#include "response.h"
 
 #include <eddy/clock.h>
 
@@ -46,10 +47,9 @@ typedef struct overtime {
 } overtime;
 
 struct eddy_http_call {
+    client_response response;
     list_link link;
     client_request request;
-    eddy_http_reader reader;
-    eddy_http_buffer body;
     char message[512];
 
     /* From here on, zeroed for each use. */
@@ -62,14 +62,16 @@ struct eddy_http_call {
     pool_lease lease;
     /* The request's framing, as it stands on this connection. */
     eddy_http_writer writer;
-    eddy_timer deadline;
+    /* During `response` for an upgrade: the input that follows the head. */
+    eddy_http_view early_input;
+    eddy_timer deadline, queue_limit;
     overtime overtime;
     eddy_ns answered_at;
     size_t redirects;
     unsigned interim_responses;
     /* The program may still write. */
     bool is_body_open;
-    bool has_response, wants_drain, is_paused, is_retry, ignores_redirects;
+    bool wants_drain, is_paused, is_retry, ignores_redirects;
 };
 
 /* Runs one of a call's handlers, if it is set. */
@@ -112,7 +114,7 @@ static bool is_sending(const eddy_http_call *call)
 static void give_up_connection(eddy_http_call *call, bool is_clean)
 {
     bool is_reusable =
-        is_clean && call->reader.head.keep_alive && !call->request.headers.wants_close;
+        is_clean && call->response.reader.head.keep_alive && !call->request.headers.wants_close;
     eddy_pool_leave(&call->lease, is_sending(call) ? POOL_ABORT
                                   : is_reusable    ? POOL_KEEP
                                                    : POOL_CLOSE);
@@ -126,6 +128,9 @@ static void settle(eddy_http_call *call, bool is_clean)
     give_up_connection(call, is_clean);
     call->state = SETTLED;
     call->is_body_open = false;
+    call->response.shows_body = !call->error;
+    if (call->queue_limit)
+        eddy_cancel_timer(call->group->loop, call->queue_limit);
     if (call->deadline)
         eddy_cancel_timer(call->group->loop, call->deadline);
     list_remove(&call->link);
@@ -135,6 +140,7 @@ static void settle(eddy_http_call *call, bool is_clean)
 static void set_error(eddy_http_call *call, int error, const char *cause)
 {
     call->error = error;
+    call->response.shows_body = false;
     snprintf(call->message, sizeof call->message, "%.32s %.200s: %.256s", call->request.method.data,
              call->request.url.text.data, cause);
 }
@@ -171,7 +177,7 @@ void eddy_http_call_cancel(eddy_http_call *call)
 static void expect_response(eddy_http_call *call)
 {
     bool is_head = request_method_is(&call->request, "HEAD");
-    eddy_http_reader_start(&call->reader,
+    eddy_http_reader_start(&call->response.reader,
                            is_head ? EDDY_HTTP_A_RESPONSE_TO_HEAD : EDDY_HTTP_A_RESPONSE,
                            &call->group->limits);
 }
@@ -203,18 +209,33 @@ static int send_request(eddy_http_call *call)
         result =
             eddy_http_writer_write(&call->writer, stream, request->body.data, request->body.size);
     if (result >= 0 && !call->is_body_open)
-        result = eddy_http_writer_end(&call->writer, stream, NULL);
+        result = eddy_http_writer_end(&call->writer, stream, &request->trailers);
     if (call->wants_drain)
         eddy_stream_await_drain(stream);
     /* A stream that has failed already says why in its own time. */
     return result < 0 && result != -EPIPE ? result : 0;
 }
 
+static void on_queue_limit(eddy_loop *loop, eddy_timer timer, void *arg)
+{
+    (void)loop, (void)timer;
+    eddy_http_call *call = arg;
+    if (call->state == WAITING)
+        fail(call, -EBUSY, "no connection came free within queue_timeout");
+}
+
 static int send_in_turn(eddy_http_call *call, bool has_been_sent)
 {
+    const pool_wishes *wishes = &call->request.wishes;
     call->state = WAITING;
-    int result = eddy_pool_join(call->group->pool, &call->lease, &call->request.url, has_been_sent);
-    return result > 0 ? send_request(call) : result;
+    int result = eddy_pool_join(call->group->pool, &call->lease, wishes, has_been_sent);
+    if (result || !call->request.queue_timeout)
+        return result > 0 ? send_request(call) : result;
+    eddy_loop *loop = call->group->loop;
+    eddy_cancel_timer(loop, call->queue_limit);
+    call->queue_limit =
+        eddy_add_time_limit(loop, call->request.queue_timeout, on_queue_limit, call);
+    return call->queue_limit ? 0 : -ENOMEM;
 }
 
 static int check_body_is_open(const eddy_http_call *call)
@@ -260,13 +281,20 @@ int eddy_http_call_write(eddy_http_call *call, const void *data, size_t size)
     return judge_write(call, eddy_http_writer_write(&call->writer, call->lease.stream, data, size));
 }
 
+int eddy_http_call_add_trailer(eddy_http_call *call, const char *name, const char *value)
+{
+    int result = check_body_is_open(call);
+    return result ? result : eddy_client_request_add_trailer(&call->request, name, value);
+}
+
 int eddy_http_call_end(eddy_http_call *call)
 {
     int result = check_body_is_open(call);
     if (result)
         return result;
     if (call->state != WAITING)
-        result = judge_write(call, eddy_http_writer_end(&call->writer, call->lease.stream, NULL));
+        result = judge_write(
+            call, eddy_http_writer_end(&call->writer, call->lease.stream, &call->request.trailers));
     if (result < 0)
         return result;
     call->is_body_open = false;
@@ -281,7 +309,7 @@ int eddy_http_call_end(eddy_http_call *call)
 
 static void fail_on_fault(eddy_http_call *call)
 {
-    eddy_http_fault fault = call->reader.fault;
+    eddy_http_fault fault = call->response.reader.fault;
     fail(call, -fault.error, "can't read the response: %s", fault.reason);
 }
 
@@ -295,9 +323,9 @@ static void fail_on_size(eddy_http_call *call)
 static const char *redirect_location(const eddy_http_call *call)
 {
     if (call->ignores_redirects ||
-        !eddy_client_request_can_follow(&call->request, call->reader.head.status))
+        !eddy_client_request_can_follow(&call->request, call->response.reader.head.status))
         return NULL;
-    return eddy_http_fields_find(&call->reader.headers, "location");
+    return eddy_http_fields_find(&call->response.reader.headers, "location");
 }
 
 /* Its body isn't waited for: the connection is kept only if all of it is here already. */
@@ -306,7 +334,7 @@ static void follow_redirect(eddy_http_call *call, const char *location, const ch
 {
     eddy_http_event event;
     do
-        event = eddy_http_read(&call->reader, &at, end);
+        event = eddy_http_read(&call->response.reader, &at, end);
     while (event == EDDY_HTTP_GOT_BODY);
     give_up_connection(call, event == EDDY_HTTP_GOT_END && at == end);
 
@@ -315,7 +343,8 @@ static void follow_redirect(eddy_http_call *call, const char *location, const ch
         fail(call, -ELOOP, "there are more than %zu redirects", limit);
         return;
     }
-    int error = eddy_client_request_follow(&call->request, call->reader.head.status, location);
+    int error =
+        eddy_client_request_follow(&call->request, call->response.reader.head.status, location);
     if (error) {
         fail(call, error == -EINVAL ? -EPROTO : error, "can't follow the redirect: %s",
              eddy_last_error());
@@ -328,15 +357,37 @@ static void follow_redirect(eddy_http_call *call, const char *location, const ch
 
 static void take_interim_head(eddy_http_call *call)
 {
-    if (++call->interim_responses > MOST_INTERIM_RESPONSES)
+    if (++call->interim_responses > MOST_INTERIM_RESPONSES) {
         fail(call, -EMSGSIZE, "there are more than %d interim responses", MOST_INTERIM_RESPONSES);
-    else
-        expect_response(call);
+        return;
+    }
+    call->response.shows_head = true;
+    CALL_HANDLER(call, interim, call);
+    call->response.shows_head = false;
+    expect_response(call);
 }
 
-static void take_head(eddy_http_call *call)
+eddy_stream *eddy_http_call_upgrade(eddy_http_call *call, const eddy_stream_handlers *handlers,
+                                    void *arg)
 {
-    const eddy_http_head *head = &call->reader.head;
+    eddy_stream *stream = NULL;
+    if (!call)
+        eddy_fail_null("HTTP call");
+    else if (!call->early_input.data || call->state != RECEIVING)
+        eddy_fail(EINVAL, "can't upgrade: only `response` can, after a 101 or a 2xx to CONNECT");
+    else if (call->response.reader.head.status == 101 &&
+             !eddy_client_request_offers_upgrade(&call->request))
+        eddy_fail(EPROTO, "can't upgrade: the request didn't ask for it");
+    else if (call->is_body_open)
+        eddy_fail(EBUSY, "can't upgrade before the request's body has ended");
+    else if ((stream = eddy_pool_hand_over(&call->lease, call->early_input, handlers, arg)))
+        settle(call, false);
+    return stream ? stream : eddy_fail_to_make("stream");
+}
+
+static void take_head(eddy_http_call *call, eddy_http_view rest)
+{
+    const eddy_http_head *head = &call->response.reader.head;
     bool leaves_http = head->status == 101 ||
                        (head->status / 100 == 2 && request_method_is(&call->request, "CONNECT"));
     if (head->status < 200 && !leaves_http) {
@@ -348,7 +399,9 @@ static void take_head(eddy_http_call *call)
         return;
     }
     call->state = RECEIVING;
-    call->has_response = true;
+    call->response.shows_head = true;
+    if (leaves_http)
+        call->early_input = rest;
     CALL_HANDLER(call, response, call);
     if (leaves_http)
         settle(call, false);
@@ -361,18 +414,25 @@ static void take_piece(eddy_http_call *call, const char *data, size_t size)
 {
     if (call->handlers.data)
         CALL_HANDLER(call, data, call, data, size);
-    else if (size > call->group->options.max_body - call->body.size)
+    else if (size > call->group->options.max_body - call->response.body.size)
         fail_on_size(call);
     else
-        fail_if(call, eddy_http_buffer_add(&call->body, data, size));
+        fail_if(call, eddy_http_buffer_add(&call->response.body, data, size));
+}
+
+static void tell_end(eddy_http_call *call)
+{
+    if (call->state == RECEIVING)
+        CALL_HANDLER(call, end, call);
 }
 
 /* A server that says yes early, and doesn't close, still wants the body (RFC 9112, section 9.5). */
 static void take_end(eddy_http_call *call, bool has_surplus)
 {
-    eddy_http_head *head = &call->reader.head;
+    eddy_http_head *head = &call->response.reader.head;
     head->keep_alive &= !has_surplus;
-    if (head->status / 100 != 2 || !is_sending(call) ||
+    tell_end(call);
+    if (call->state >= SETTLED || head->status / 100 != 2 || !is_sending(call) ||
         (head->says_close && !call->request.headers.wants_close)) {
         settle(call, true);
         return;
@@ -403,7 +463,7 @@ static void count_overtime(overtime *late, size_t size)
 static void on_data(pool_lease *lease, const char *data, size_t size)
 {
     eddy_http_call *call = holder_of(lease);
-    eddy_http_reader *reader = &call->reader;
+    eddy_http_reader *reader = &call->response.reader;
     const char *at = data, *end = data + size, *location;
     if (call->state == ASKING)
         call->state = HEARING;
@@ -423,7 +483,7 @@ static void on_data(pool_lease *lease, const char *data, size_t size)
                 follow_redirect(call, location, at, end);
                 return;
             }
-            take_head(call);
+            take_head(call, (eddy_http_view){at, (size_t)(end - at)});
             break;
         case EDDY_HTTP_GOT_BODY:
             take_piece(call, reader->piece, reader->piece_size);
@@ -470,10 +530,13 @@ static void on_end(pool_lease *lease, int error, const char *message)
         fail(call, -ECONNRESET, "the server answered, but went before it had the whole request");
     else if (call->state != ANSWERED && error)
         fail(call, error == -ENOMSG ? -EPROTO : -ECONNRESET, "%s", message);
-    else if (eddy_http_read_end(&call->reader) == EDDY_HTTP_GOT_END)
-        settle(call, false);
-    else
+    else if (eddy_http_read_end(&call->response.reader) != EDDY_HTTP_GOT_END)
         fail_on_fault(call);
+    else
+        tell_end(call);
+    /* Unless it has failed, or is being sent again. */
+    if (call->state > ASKING)
+        settle(call, false);
 }
 
 /* Time limits, and pauses. */
@@ -485,7 +548,7 @@ static void on_silence(pool_lease *lease)
     if (call->is_paused || (call->is_body_open && !eddy_stream_stalled_for(lease->stream)))
         return;
     fail(call, -ETIMEDOUT, "the server has been silent for %g s",
-         (double)call->group->options.silence_timeout / 1e9);
+         (double)call->request.wishes.silence_timeout / 1e9);
 }
 
 /* What has arrived is read first, however many ticks and pauses that takes, but nothing later. */
@@ -553,8 +616,7 @@ void eddy_calls_free_spare(call_store *store, size_t count)
     for (; count; count--, store->spare_count--) {
         eddy_http_call *call = call_at(list_shift(&store->spare));
         eddy_client_request_free(&call->request);
-        eddy_http_reader_free(&call->reader);
-        eddy_http_buffer_free(&call->body);
+        eddy_client_response_free(&call->response);
         eddy_free(call);
     }
     store->unneeded_count = 0;
@@ -564,9 +626,7 @@ static void recycle(eddy_http_call *call)
 {
     call_store *store = call->group->store;
     eddy_client_request_clear(&call->request);
-    eddy_http_fields_clear(&call->reader.headers);
-    eddy_http_fields_clear(&call->reader.trailers);
-    eddy_http_buffer_clear(&call->body);
+    eddy_client_response_clear(&call->response);
     list_append(&store->spare, &call->link);
     if (!store->spare_count++)
         eddy_request_trim(call->group->loop);
@@ -584,11 +644,9 @@ static int begin(eddy_http_call *call, const char *url, const eddy_http_call_opt
         return -EINVAL;
     if (!url)
         return eddy_fail(EINVAL, "can't start an HTTP call: the URL is NULL");
-    if (options.timeout < 0)
-        return eddy_fail(EINVAL, "an HTTP call's timeout is negative");
     call->ignores_redirects = options.ignores_redirects;
     call->is_body_open = options.streams_body;
-    int error = eddy_client_request_set(&call->request, url, &options);
+    int error = eddy_client_request_set(&call->request, url, &options, &call->group->options);
     if (error)
         return error;
     if (options.timeout && !(call->deadline = eddy_add_time_limit(
@@ -692,48 +750,6 @@ void eddy_calls_dump(const call_group *group, FILE *out)
 {
     dump_calls(&group->running, out);
     dump_calls(&group->settled, out);
-}
-
-/* Facts. */
-
-static bool has_response(const eddy_http_call *call)
-{
-    return call && call->has_response;
-}
-
-int eddy_http_call_status(const eddy_http_call *call)
-{
-    return has_response(call) ? call->reader.head.status : 0;
-}
-
-const char *eddy_http_call_reason(const eddy_http_call *call)
-{
-    return has_response(call) ? call->reader.head.reason : "";
-}
-
-const char *eddy_http_call_header(const eddy_http_call *call, const char *name)
-{
-    return has_response(call) ? eddy_http_fields_find(&call->reader.headers, name) : NULL;
-}
-
-bool eddy_http_call_header_at(const eddy_http_call *call, size_t index, const char **name,
-                              const char **value)
-{
-    return has_response(call) && eddy_http_fields_at(&call->reader.headers, index, name, value);
-}
-
-const char *eddy_http_call_trailer(const eddy_http_call *call, const char *name)
-{
-    bool is_whole = has_response(call) && call->reader.stage == EDDY_HTTP_AT_END;
-    return is_whole ? eddy_http_fields_find(&call->reader.trailers, name) : NULL;
-}
-
-const char *eddy_http_call_body(const eddy_http_call *call, size_t *size)
-{
-    size_t collected = call && call->state >= SETTLED && !call->error ? call->body.size : 0;
-    if (size)
-        *size = collected;
-    return collected ? call->body.data : "";
 }
 
 const char *eddy_http_call_url(const eddy_http_call *call)

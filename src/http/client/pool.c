@@ -5,7 +5,7 @@
 #include "secure.h"
 
 #include <eddy/clock.h>
-#include <eddy/error.h>
+#include <eddy/layer.h>
 
 /* It keeps a host called "unix" from being taken for a socket file. */
 #define TCP_PREFIX "tcp://"
@@ -29,14 +29,16 @@ struct client_pool {
     uint64_t tls_changes;
 };
 
-/* A scheme, a host and a port. It lasts while it has a lease or an idle connection. */
+/* A scheme, a host, a port and an address. It lasts while it has a lease or an idle connection. */
 typedef struct pool_origin {
     hash_link link;
     list_link turn_link, waiting, idle;
     client_pool *pool;
-    size_t busy_count, authority_size;
+    /* `busy_count` is of the leases that the limits apply to. */
+    size_t lease_count, busy_count, authority_size;
     bool is_secure;
-    /* For eddy_connect(). */
+    /* For eddy_connect(): the address that calls have given, if it isn't empty, else the URL's. */
+    const char *given_address;
     char address[];
 } pool_origin;
 
@@ -56,18 +58,24 @@ typedef struct connection {
 
 /* Origins, and their turns. */
 
-static pool_origin *origin_of(client_pool *pool, const eddy_http_url *url)
+static pool_origin *origin_of(client_pool *pool, const pool_wishes *wishes)
 {
+    const eddy_http_url *url = wishes->url;
     eddy_http_view authority = eddy_http_url_authority(url);
     uint64_t hash = hash_bytes((uintptr_t)pool, authority.data, authority.size);
+    size_t given_size = strlen(wishes->address);
+    if (given_size)
+        hash = hash_bytes(hash, wishes->address, given_size);
     HASH_FOR_EACH(link, &pool->origins, hash)
     {
         pool_origin *origin = OWNER_OF(link, pool_origin, link);
         eddy_http_view known = {origin->address + strlen(TCP_PREFIX), origin->authority_size};
-        if (origin->is_secure == url->is_secure && eddy_http_views_match(known, authority))
+        if (origin->is_secure == url->is_secure && eddy_http_views_match(known, authority) &&
+            strcmp(origin->given_address, wishes->address) == 0)
             return origin;
     }
-    pool_origin *origin = eddy_alloc(sizeof *origin + authority.size + sizeof TCP_PREFIX ":443");
+    pool_origin *origin =
+        eddy_alloc(sizeof *origin + authority.size + sizeof TCP_PREFIX ":443" + given_size + 1);
     if (!origin || hash_add(&pool->origins, &origin->link, hash)) {
         eddy_free(origin);
         return NULL;
@@ -77,7 +85,8 @@ static pool_origin *origin_of(client_pool *pool, const eddy_http_url *url)
     origin->is_secure = url->is_secure;
     char *out = eddy_http_put_text(origin->address, TCP_PREFIX);
     out = eddy_http_put(out, authority.data, authority.size);
-    eddy_http_put_text(out, eddy_http_url_implied_port(url));
+    out = eddy_http_put_text(out, eddy_http_url_implied_port(url));
+    origin->given_address = memcpy(out + 1, wishes->address, given_size);
     list_init(&origin->turn_link);
     list_init(&origin->waiting);
     list_init(&origin->idle);
@@ -86,7 +95,7 @@ static pool_origin *origin_of(client_pool *pool, const eddy_http_url *url)
 
 static void free_if_unused(pool_origin *origin)
 {
-    if (origin->busy_count || !list_is_empty(&origin->waiting) || !list_is_empty(&origin->idle))
+    if (origin->lease_count || !list_is_empty(&origin->idle))
         return;
     hash_remove(&origin->pool->origins, &origin->link);
     eddy_free(origin);
@@ -117,14 +126,18 @@ static void take_turn(pool_origin *origin)
     update_turn(origin);
 }
 
-int eddy_pool_join(client_pool *pool, pool_lease *lease, const eddy_http_url *url, bool is_urgent)
+int eddy_pool_join(client_pool *pool, pool_lease *lease, const pool_wishes *wishes, bool is_urgent)
 {
-    pool_origin *origin = lease->origin = origin_of(pool, url);
+    pool_origin *origin = lease->origin = origin_of(pool, wishes);
     if (!origin)
         return -ENOMEM;
+    lease->wishes = wishes;
+    origin->lease_count++;
+    list_init(&lease->link);
+    if (wishes->skips_queue)
+        return 1;
     if ((is_urgent || list_is_empty(&pool->turns)) && origin_has_room(origin) &&
         pool_has_room(pool)) {
-        list_init(&lease->link);
         take_turn(origin);
         return 1;
     }
@@ -228,7 +241,7 @@ static void on_connect(eddy_stream *stream, void *arg)
     if (!self->lease)
         return;
     self->lease->is_connected = true;
-    if (eddy_stream_set_timeout(stream, self->lease->origin->pool->options->silence_timeout) < 0)
+    if (eddy_stream_set_timeout(stream, self->lease->wishes->silence_timeout) < 0)
         on_error(stream, -ENOMEM, eddy_last_error(), arg);
 }
 
@@ -249,22 +262,24 @@ static const eddy_stream_handlers handlers = {
     .timeout = on_timeout,
 };
 
-static eddy_stream *open_stream(const pool_origin *origin)
+static eddy_stream *open_stream(const pool_origin *origin, eddy_ns limit)
 {
+    const char *address = *origin->given_address ? origin->given_address : origin->address;
     const client_pool *pool = origin->pool;
     eddy_connect_options options = {.size = sizeof options,
-                                    .timeout = pool->options->connect_timeout,
+                                    .timeout = limit,
                                     .filter = pool->options->filter,
                                     .filter_arg = pool->options->filter_arg};
     if (!origin->is_secure)
-        return eddy_connect(pool->loop, origin->address, &options, NULL, NULL);
+        return eddy_connect(pool->loop, address, &options, NULL, NULL);
     if (pool->tls || !pool->tls_changes)
-        return eddy_http_connect_securely(pool->loop, origin->address, pool->tls, &options);
+        return eddy_http_connect_securely(pool->loop, address, origin->address + strlen(TCP_PREFIX),
+                                          pool->tls, &options);
     eddy_fail(EINVAL, "the TLS context that the client was given is NULL");
     return NULL;
 }
 
-static connection *connect_to(const pool_origin *origin)
+static connection *connect_to(const pool_origin *origin, eddy_ns limit)
 {
     const client_pool *pool = origin->pool;
     connection *self = eddy_alloc(sizeof *self);
@@ -272,12 +287,11 @@ static connection *connect_to(const pool_origin *origin)
         return NULL;
     self->tls_changes = pool->tls_changes;
     /* The connector's own limit ends where a handshake begins. */
-    eddy_ns limit = pool->options->connect_timeout;
     bool needs_limit = (origin->is_secure || pool->options->filter) && limit != EDDY_FOREVER;
     if (needs_limit)
         self->handshake_limit = eddy_add_time_limit(pool->loop, limit, on_handshake_limit, self);
     if (!needs_limit || self->handshake_limit)
-        self->stream = open_stream(origin);
+        self->stream = open_stream(origin, limit);
     if (self->stream && eddy_stream_claim(self->stream, &handlers, self) == 0)
         return self;
     eddy_stream_close(self->stream);
@@ -297,13 +311,14 @@ static bool is_fit(const client_pool *pool, const connection *idle, pool_reuse r
 }
 
 /* The connection used last is the one that the server is least likely to have closed. */
-static connection *take_idle(pool_origin *origin, pool_reuse reuse)
+static connection *take_idle(const pool_lease *lease, pool_reuse reuse)
 {
+    pool_origin *origin = lease->origin;
     const client_pool *pool = origin->pool;
     while (reuse != POOL_NEW_CONNECTION && !list_is_empty(&origin->idle)) {
         connection *idle = OWNER_OF(origin->idle.previous, connection, origin_link);
         if (is_fit(pool, idle, reuse) &&
-            eddy_stream_set_timeout(idle->stream, pool->options->silence_timeout) == 0) {
+            eddy_stream_set_timeout(idle->stream, lease->wishes->silence_timeout) == 0) {
             stop_idling(idle);
             eddy_stream_reference(idle->stream, true);
             return idle;
@@ -315,9 +330,9 @@ static connection *take_idle(pool_origin *origin, pool_reuse reuse)
 
 int eddy_pool_connect(pool_lease *lease, pool_reuse reuse)
 {
-    connection *leased = take_idle(lease->origin, reuse);
+    connection *leased = take_idle(lease, reuse);
     lease->is_reused = lease->is_connected = leased != NULL;
-    if (!leased && !(leased = connect_to(lease->origin)))
+    if (!leased && !(leased = connect_to(lease->origin, lease->wishes->connect_timeout)))
         return -errno;
     leased->lease = lease;
     lease->stream = leased->stream;
@@ -327,7 +342,7 @@ int eddy_pool_connect(pool_lease *lease, pool_reuse reuse)
 void eddy_pool_restart_silence(pool_lease *lease)
 {
     if (lease->is_connected)
-        eddy_stream_set_timeout(lease->stream, lease->origin->pool->options->silence_timeout);
+        eddy_stream_set_timeout(lease->stream, lease->wishes->silence_timeout);
 }
 
 static void keep(connection *used, pool_origin *origin)
@@ -350,6 +365,29 @@ static void keep(connection *used, pool_origin *origin)
     pool->idle_count++;
 }
 
+eddy_stream *eddy_pool_hand_over(pool_lease *lease, eddy_http_view input,
+                                 const eddy_stream_handlers *new_handlers, void *arg)
+{
+    eddy_stream *stream = lease->stream;
+    eddy_stream_handlers known;
+    if (!new_handlers) {
+        eddy_fail(EINVAL, "can't upgrade: the handlers are NULL");
+        return NULL;
+    }
+    if (eddy_copy_sized(&known, sizeof known, new_handlers, "eddy_stream_handlers") ||
+        (input.size && eddy_stream_unread(stream, input.data, input.size)))
+        return NULL;
+    connection *used = eddy_stream_arg(stream);
+    eddy_stream_unclaim(stream, used);
+    eddy_cancel_timer(eddy_stream_loop(stream), used->handshake_limit);
+    eddy_free(used);
+    lease->stream = NULL;
+    eddy_stream_set_timeout(stream, 0);
+    eddy_stream_set_handlers(stream, new_handlers, arg);
+    eddy_stream_resume(stream);
+    return stream;
+}
+
 void eddy_pool_leave(pool_lease *lease, pool_fate fate)
 {
     pool_origin *origin = lease->origin;
@@ -365,7 +403,8 @@ void eddy_pool_leave(pool_lease *lease, pool_fate fate)
         else
             eddy_stream_abort(used->stream);
     }
-    if (list_is_empty(&lease->link)) {
+    origin->lease_count--;
+    if (list_is_empty(&lease->link) && !lease->wishes->skips_queue) {
         origin->busy_count--;
         origin->pool->busy_count--;
     }

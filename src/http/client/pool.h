@@ -12,6 +12,15 @@
 
 typedef struct client_pool client_pool;
 
+/* What a call wants of its connection. */
+typedef struct pool_wishes {
+    const eddy_http_url *url;
+    /* Empty for the URL's own. */
+    const char *address;
+    eddy_ns connect_timeout, silence_timeout;
+    bool skips_queue;
+} pool_wishes;
+
 /* A place in an origin's queue, and then the use of a connection. Zeroed, it is neither. */
 typedef struct pool_lease {
     /* NULL until eddy_pool_connect(). Its handlers and its timeout are the pool's. */
@@ -21,6 +30,7 @@ typedef struct pool_lease {
     /* The pool's own. */
     list_link link;
     struct pool_origin *origin;
+    const pool_wishes *wishes;
 } pool_lease;
 
 /* What happens on a leased connection. Each may end the lease. */
@@ -47,9 +57,9 @@ void eddy_pool_set_tls(client_pool *pool, struct eddy_tls_context *context);
 
 /*
  * Asks for a turn at the URL's origin: at the queue's front, if `is_urgent`. Returns 1 if it is the
- * lease's turn now, 0 if it is to wait, or -ENOMEM.
+ * lease's turn now, 0 if it is to wait, or -ENOMEM. `wishes` must outlast the lease.
  */
-int eddy_pool_join(client_pool *pool, pool_lease *lease, const eddy_http_url *url, bool is_urgent);
+int eddy_pool_join(client_pool *pool, pool_lease *lease, const pool_wishes *wishes, bool is_urgent);
 
 /* Returns a lease whose turn has come through the end of another, or NULL. */
 pool_lease *eddy_pool_next_turn(client_pool *pool);
@@ -67,6 +77,13 @@ int eddy_pool_connect(pool_lease *lease, pool_reuse reuse);
 
 /* Counts the server's silence from now. */
 void eddy_pool_restart_silence(pool_lease *lease);
+
+/*
+ * Takes the connection out of the pool, with `input` put back, and leaves the lease without one.
+ * Fails with EINVAL, EPIPE or ENOMEM.
+ */
+eddy_stream *eddy_pool_hand_over(pool_lease *lease, eddy_http_view input,
+                                 const eddy_stream_handlers *handlers, void *arg);
 
 typedef enum pool_fate {
     POOL_KEEP,

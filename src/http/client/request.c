@@ -1,5 +1,6 @@
 #include "request.h"
 
+#include "../message/defaults.h"
 #include "secure.h"
 
 #include <eddy/error.h>
@@ -96,14 +97,14 @@ static int add_basic_line(eddy_http_buffer *lines, eddy_http_view credentials)
 
 /* Setting and sending. */
 
-static int set_method(client_request *request, const char *method)
+static int set_method(client_request *request, const char *method, bool keeps_case)
 {
     static const char *const standard[] = {"GET",   "POST",    "PUT",   "DELETE", "HEAD",
                                            "PATCH", "OPTIONS", "TRACE", "CONNECT"};
     if (!eddy_http_is_token(method))
         return eddy_fail(EINVAL, "the method is empty or has a character that methods can't have");
     size_t size = strlen(method);
-    for (size_t i = 0; i < sizeof standard / sizeof *standard; i++)
+    for (size_t i = 0; !keeps_case && i < sizeof standard / sizeof *standard; i++)
         if (eddy_http_equals(method, size, standard[i]))
             return eddy_http_buffer_add(&request->method, standard[i], size);
     return eddy_http_buffer_add(&request->method, method, size);
@@ -143,19 +144,69 @@ static int set_body(client_request *request, const eddy_http_call_options *optio
     return size ? eddy_http_buffer_add(&request->body, options->body, size) : 0;
 }
 
+static int set_target(client_request *request, const char *target)
+{
+    size_t size = 0;
+    while ((unsigned char)target[size] > ' ' && target[size] != 0x7f)
+        size++;
+    if (!size || target[size])
+        return eddy_fail(EINVAL, "the target is empty, or has a space or a control character");
+    return eddy_http_buffer_add(&request->target, target, size);
+}
+
+static int set_wishes(client_request *request, const eddy_http_call_options *options,
+                      const eddy_http_client_options *defaults)
+{
+    if (options->timeout < 0 || options->queue_timeout < 0 || options->connect_timeout < 0 ||
+        options->silence_timeout < 0)
+        return eddy_fail(EINVAL, "an HTTP call's timeout is negative");
+    const char *address = options->address;
+    if (address && !*address)
+        return eddy_fail(EINVAL, "an HTTP call's address is empty");
+    if (address && eddy_http_buffer_add(&request->address, address, strlen(address)))
+        return -ENOMEM;
+    request->queue_timeout = options->queue_timeout;
+    request->wishes = (pool_wishes){
+        .url = &request->url,
+        .address = address ? request->address.data : "",
+        .connect_timeout = time_or(options->connect_timeout, defaults->connect_timeout),
+        .silence_timeout = time_or(options->silence_timeout, defaults->silence_timeout),
+        .skips_queue = options->skips_queue,
+    };
+    return 0;
+}
+
+int eddy_client_request_add_trailer(client_request *request, const char *name, const char *value)
+{
+    if (request->framing.framing != EDDY_HTTP_BY_CHUNKS)
+        return eddy_fail(EINVAL, "a request with a Content-Length can't have trailers");
+    return eddy_http_add_trailer_line(&request->trailers, name, value);
+}
+
+bool eddy_client_request_offers_upgrade(const client_request *request)
+{
+    return count_lines(&request->headers.lines, "upgrade");
+}
+
 int eddy_client_request_set(client_request *request, const char *url,
-                            const eddy_http_call_options *options)
+                            const eddy_http_call_options *options,
+                            const eddy_http_client_options *defaults)
 {
     eddy_http_view credentials;
     int error = eddy_http_url_parse(&request->url, url, &credentials);
+    if (!error)
+        error = set_wishes(request, options, defaults);
+    if (!error && options->target)
+        error = set_target(request, options->target);
     if (!error && request->url.is_secure)
         error = eddy_http_require_tls();
     if (!error && options->shared_headers)
         error = eddy_http_buffer_add(&request->shared_headers, options->shared_headers,
                                      strlen(options->shared_headers));
     request->allows_insecure_redirects = options->allows_insecure_redirects;
+    request->omits_default_headers = options->omits_default_headers;
     if (!error)
-        error = set_method(request, options->method ? options->method : "GET");
+        error = set_method(request, options->method ? options->method : "GET", options->target);
     if (!error)
         error = set_headers(request, options->headers, credentials);
     return error ? error : set_body(request, options);
@@ -165,8 +216,10 @@ int eddy_client_request_write_head(const client_request *request, eddy_stream *s
 {
     const eddy_http_buffer *lines = &request->headers.lines;
     eddy_http_view authority = eddy_http_url_authority(&request->url);
-    bool is_tunnel = request_method_is(request, "CONNECT");
-    eddy_http_view target = is_tunnel ? authority : eddy_http_url_target(&request->url);
+    eddy_http_view target = {request->target.data, request->target.size};
+    bool is_tunnel = !target.size && request_method_is(request, "CONNECT");
+    if (!target.size)
+        target = is_tunnel ? authority : eddy_http_url_target(&request->url);
     size_t fixed = sizeof " :443 HTTP/1.1\r\nHost: \r\nConnection: close\r\n\r\n" USER_AGENT_LINE;
     char *start =
         eddy_stream_reserve(stream, fixed + request->method.size + target.size + authority.size +
@@ -183,7 +236,7 @@ int eddy_client_request_write_head(const client_request *request, eddy_stream *s
         out = eddy_http_put(eddy_http_put_text(out, "Host: "), authority.data, authority.size);
         out = eddy_http_put_text(out, "\r\n");
     }
-    if (!count_lines(lines, "user-agent"))
+    if (!request->omits_default_headers && !count_lines(lines, "user-agent"))
         out = eddy_http_put_text(out, USER_AGENT_LINE);
     out = eddy_http_put_framing(eddy_http_put(out, lines->data, lines->size), request->framing);
     if (request->headers.wants_close)
@@ -266,8 +319,13 @@ int eddy_client_request_follow(client_request *request, int status, const char *
         eddy_http_buffer_free(&url.text);
         return error;
     }
-    if (!eddy_http_views_match(eddy_http_url_origin(&url), eddy_http_url_origin(&request->url)))
+    if (!eddy_http_views_match(eddy_http_url_origin(&url), eddy_http_url_origin(&request->url))) {
         remove_lines(request, is_for_origin);
+        request->wishes.address = "";
+        /* They may say as much as a header that stays behind. */
+        request->trailers.size = 0;
+    }
+    request->target.size = 0;
     eddy_http_buffer_free(&request->url.text);
     request->url = url;
     return drops_body(request, status) ? turn_into_retrieval(request) : 0;
@@ -279,7 +337,10 @@ void eddy_client_request_clear(client_request *request)
     eddy_http_buffer_clear(&request->method);
     eddy_http_outgoing_clear(&request->headers);
     eddy_http_buffer_clear(&request->body);
+    eddy_http_buffer_clear(&request->trailers);
     eddy_http_buffer_clear(&request->shared_headers);
+    eddy_http_buffer_clear(&request->target);
+    eddy_http_buffer_clear(&request->address);
     request->framing = (eddy_http_writer){0};
     request->is_body_lost = false;
 }
@@ -290,5 +351,8 @@ void eddy_client_request_free(client_request *request)
     eddy_http_buffer_free(&request->method);
     eddy_http_buffer_free(&request->headers.lines);
     eddy_http_buffer_free(&request->body);
+    eddy_http_buffer_free(&request->trailers);
     eddy_http_buffer_free(&request->shared_headers);
+    eddy_http_buffer_free(&request->target);
+    eddy_http_buffer_free(&request->address);
 }

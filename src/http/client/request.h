@@ -4,7 +4,7 @@
 
 #include "../message/outgoing.h"
 #include "../message/writer.h"
-#include "url.h"
+#include "pool.h"
 
 #include <eddy/http_client.h>
 
@@ -16,16 +16,24 @@ typedef struct client_request {
     /* As the head announces it. */
     eddy_http_writer framing;
     /* What has been written so far, unless `is_body_lost`. */
-    eddy_http_buffer body;
+    eddy_http_buffer body, trailers;
     bool is_body_lost;
     /* The options of these names. */
-    bool allows_insecure_redirects;
-    eddy_http_buffer shared_headers;
+    bool allows_insecure_redirects, omits_default_headers;
+    eddy_http_buffer shared_headers, target, address;
+    eddy_ns queue_timeout;
+    pool_wishes wishes;
 } client_request;
 
 /* Checks and copies what is to be sent. Fails with -EINVAL, -ENOTSUP or -ENOMEM. */
 int eddy_client_request_set(client_request *request, const char *url,
-                            const eddy_http_call_options *options);
+                            const eddy_http_call_options *options,
+                            const eddy_http_client_options *defaults);
+
+/* Fails with -EINVAL or -ENOMEM. */
+int eddy_client_request_add_trailer(client_request *request, const char *name, const char *value);
+
+bool eddy_client_request_offers_upgrade(const client_request *request);
 
 /* Returns as eddy_stream_write() does. */
 int eddy_client_request_write_head(const client_request *request, eddy_stream *stream);

@@ -9,8 +9,9 @@ struct eddy_tls_context;
 /* Fails with -ENOTSUP in a build without TLS. */
 int eddy_http_require_tls(void);
 
-/* As eddy_connect(), with TLS. A NULL `context` means the default one. */
-eddy_stream *eddy_http_connect_securely(eddy_loop *loop, const char *address,
+/* As eddy_connect(), with TLS for `host`, which has a port. A NULL `context` means the default one.
+ */
+eddy_stream *eddy_http_connect_securely(eddy_loop *loop, const char *address, const char *host,
                                         struct eddy_tls_context *context,
                                         const eddy_connect_options *options);
 

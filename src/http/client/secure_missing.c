@@ -10,11 +10,11 @@ int eddy_http_require_tls(void)
                               "(install libssl-dev, and configure with -Dtls=enabled)");
 }
 
-eddy_stream *eddy_http_connect_securely(eddy_loop *loop, const char *address,
+eddy_stream *eddy_http_connect_securely(eddy_loop *loop, const char *address, const char *host,
                                         struct eddy_tls_context *context,
                                         const eddy_connect_options *options)
 {
-    (void)loop, (void)address, (void)context, (void)options;
+    (void)loop, (void)address, (void)host, (void)context, (void)options;
     eddy_http_require_tls();
     return NULL;
 }

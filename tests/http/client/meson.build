@@ -2,6 +2,7 @@ test_programs += {
   'name': 'http-client',
   'sources': files(
     '../../net/mock_resolver.c',
+    'gateways.c',
     'hosts.c',
     has_tls ? 'https.c' : 'https_missing.c',
     'lifetime.c',
