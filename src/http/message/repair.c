@@ -242,7 +242,7 @@ static bool put_lines(rewriter *to, span rest)
 {
     if (memchr(rest.at, '\0', size_of(rest)))
         return refuse(to, "a header line has a zero byte");
-    for (bool is_status = !to->repair->is_trailers;; is_status = false) {
+    for (bool is_status = !to->repair->is_trailers; rest.at; is_status = false) {
         span line = take_until(&rest, '\n');
         bool has_cr = size_of(line) && line.end[-1] == '\r';
         line.end -= has_cr;
@@ -252,6 +252,7 @@ static bool put_lines(rewriter *to, span rest)
         if (!(is_status ? put_status_line(to, line) : put_header_line(to, line)))
             return false;
     }
+    return true;
 }
 
 int eddy_http_repair_response(eddy_http_repair *repair, eddy_http_buffer *text,

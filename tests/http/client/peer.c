@@ -48,7 +48,8 @@ void record_done(eddy_http_call *call, int error, const char *message, void *arg
 
 const char *peer_scheme(void)
 {
-    return is_filtered() && strcmp(getenv("EDDY_TEST_FILTERS"), "tls") == 0 ? "https" : "http";
+    const char *filters = getenv("EDDY_TEST_FILTERS");
+    return filters && strcmp(filters, "tls") == 0 ? "https" : "http";
 }
 
 #if HAVE_TLS
