@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 /* Where it is missing, the peer's end shows only once the input before it has been read. */
@@ -75,7 +76,9 @@ int eddy_descriptor_events(int fd, short events)
 unsigned eddy_descriptor_poll(int fd)
 {
     int events = eddy_descriptor_events(fd, POLLIN | POLLRDHUP);
-    unsigned state = events & POLLIN && eddy_bytes_arrived(fd) ? EDDY_STREAM_HAS_INPUT : 0;
+    /* Linux counts nothing that is behind an urgent byte, such as telnet and FTP send. */
+    bool has_input = events & POLLIN && (eddy_bytes_arrived(fd) || sockatmark(fd) == 1);
+    unsigned state = has_input ? EDDY_STREAM_HAS_INPUT : 0;
     if (events & (POLLHUP | POLLERR | POLLNVAL))
         return state | EDDY_STREAM_PEER_ENDED | EDDY_STREAM_PEER_GONE;
     return events & POLLRDHUP || (events & POLLIN && !state) ? state | EDDY_STREAM_PEER_ENDED

@@ -261,3 +261,23 @@ TEST_ONCE(failures, a_chain_of_nulls_keeps_its_first_cause_and_no_other)
     CHECK_STR(eddy_last_error(), "the stream is NULL");
     CHECK_OK(eddy_loop_free(loop));
 }
+
+TEST(failures, input_behind_an_urgent_byte_is_no_end_and_comes_before_the_error)
+{
+    require_resets(loop);
+    struct socket_pair pair = open_tcp_pair();
+    eddy_stream *stream = open_stream(loop, pair.near, &recording, &first);
+    eddy_stream_pause(stream);
+    CHECK_EQ(send(pair.far, "!", 1, MSG_OOB), 1);
+    write_text(pair.far, "hello");
+    await_fd(pair.near, POLLIN);
+    CHECK_EQ(eddy_stream_poll(stream) & EDDY_STREAM_PEER_ENDED, 0);
+    reset_connection(pair.far);
+    await_fd(pair.near, 0);
+    CHECK_OK(eddy_stream_write(stream, "x", 1));
+    tick_now(loop);
+    CHECK_EQ(first.closes, 0);
+    eddy_stream_resume(stream);
+    RUN_UNTIL(loop, first.closes);
+    CHECK_STR(first.text, "hello");
+}
