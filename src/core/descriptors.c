@@ -217,7 +217,7 @@ static int make_entry(fd_table *table, int fd)
     if (fd < 0 || (length > table->capacity && fcntl(fd, F_GETFD) < 0))
         return -EBADF;
     if (length > table->capacity) {
-        size_t capacity = length + length / 8 + 32;
+        size_t capacity = 2 * length + 32;
         if (!EDDY_RESIZE_ARRAY(table->entries, capacity) ||
             !EDDY_RESIZE_ARRAY(table->identities, capacity) ||
             !EDDY_RESIZE_ARRAY(table->ready, capacity))
