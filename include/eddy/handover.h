@@ -5,9 +5,10 @@
  * with no sign to the peer. The callback follows that, exactly once. To keep part of what a `data`
  * handler was given, call eddy_stream_unread() first. eddy_stream_abort() calls a handover off.
  *
- * The calls fail with -EBUSY if the stream is piped or claimed, -ENOTCONN while it is connecting,
- * -EPIPE if it is ending, -ENOTSUP if it has a filter or no descriptor, or -ENOMEM. The stream is
- * then still the caller's, and the callback isn't called.
+ * The calls fail with -EBUSY if the stream is piped or claimed, or is a file in a read that can't
+ * be undone, -ENOTCONN while it is connecting, -EPIPE if it is ending, -ENOTSUP if it has a filter
+ * or no descriptor, or -ENOMEM. The stream is then still the caller's, and the callback isn't
+ * called.
  */
 #ifndef EDDY_HANDOVER_H
 #define EDDY_HANDOVER_H

@@ -50,7 +50,7 @@ struct file_part {
     /* Reads from `offset` on. Returns a count, which is 0 at the file's end, or a negative errno.
      */
     ssize_t (*read)(struct file_part *part, char *buffer, size_t size);
-    /* Set instead if the part has its own way to be sent, as bytes with descriptors do. */
+    /* Set instead of both if the part has its own way to be sent, as bytes with descriptors do. */
     ssize_t (*send)(eddy_stream *stream, struct file_part *part, size_t size);
     uint64_t offset;
     int fd;
@@ -76,7 +76,7 @@ struct transport_ops {
 
     /* Returns the descriptor. Without it, that is in the stream's `transport.descriptor`. */
     int (*fd)(const eddy_stream *stream);
-    /* Returns the descriptor, if a new stream could go on from that alone. */
+    /* For a handover. Returns NULL while a new stream couldn't go on from the descriptor alone. */
     struct descriptor *(*descriptor)(eddy_stream *stream);
     /* Describes a send, for the backend to make together with those of other streams. */
     void (*describe_send)(eddy_stream *stream, eddy_send *send, enum send_sequel sequel);

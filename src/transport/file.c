@@ -393,6 +393,13 @@ static int fd_of(const eddy_stream *stream)
     return file_of(stream)->descriptor.fd;
 }
 
+static struct descriptor *descriptor_of(eddy_stream *stream)
+{
+    struct file *file = file_of(stream);
+    bool can_give_back = file->can_reread && file->last == file->read && !stream->output;
+    return !file->read || can_give_back ? &file->descriptor : NULL;
+}
+
 static void update(eddy_stream *stream)
 {
     eddy_descriptor_update(stream, &file_of(stream)->descriptor);
@@ -414,6 +421,7 @@ eddy_stream *eddy_file_stream(struct stream_group *group, struct descriptor desc
         .ask = ask,
         .close = close_file,
         .fd = fd_of,
+        .descriptor = descriptor_of,
         .queued = queued,
         .flush = flush,
         .is_busy = is_busy,

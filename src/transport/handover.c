@@ -5,7 +5,7 @@
 
 #include <eddy/handover.h>
 
-static int check_stream(const eddy_stream *stream, eddy_any_fn fn)
+static int check_stream(eddy_stream *stream, eddy_any_fn fn)
 {
     if (!fn)
         return eddy_fail(EINVAL, "can't hand a stream over: the callback is NULL");
@@ -19,6 +19,8 @@ static int check_stream(const eddy_stream *stream, eddy_any_fn fn)
         return eddy_fail(EPIPE, "can't hand over a stream that is ending");
     if (!stream->ops->descriptor)
         return eddy_fail(ENOTSUP, "can't hand over a stream that has a filter or no descriptor");
+    if (!stream->ops->descriptor(stream))
+        return eddy_fail(EBUSY, "can't hand a stream over during a read that can't be undone");
     return 0;
 }
 
@@ -27,7 +29,7 @@ static void let_go(eddy_stream *stream, void *arg)
     struct handover *handover = arg;
     bool has_failed = stream->error || stream->is_cut;
     if (has_failed && !(handover->descriptor.flags & IS_BORROWED))
-        stream->ops->descriptor(stream)->flags &= ~(unsigned)IS_BORROWED;
+        handover->in_stream->flags &= ~(unsigned)IS_BORROWED;
     handover->is_inherited = stream_is_inherited(stream);
     stream->ops->close(stream, has_failed);
     handover->done(handover, stream->group->loop,
@@ -65,7 +67,7 @@ struct handover *eddy_handover_begin(eddy_stream *stream, eddy_any_fn fn, void *
     struct handover *handover = with_input(&rarities->input);
     if (!handover)
         return NULL;
-    struct descriptor *descriptor = stream->ops->descriptor(stream);
+    struct descriptor *descriptor = handover->in_stream = stream->ops->descriptor(stream);
     handover->descriptor = (struct descriptor){
         descriptor->fd, descriptor->flags & ~(unsigned)(HAS_READER | HAS_WRITER)};
     handover->input_state = stream->input;

@@ -7,6 +7,8 @@
 struct handover {
     /* Its flags are those from before the handover. */
     struct descriptor descriptor;
+    /* The old stream's own, while that lasts. */
+    struct descriptor *in_stream;
     enum input_state input_state;
     bool is_writable, is_inherited;
     /* Owns the handover from then on. Unless `error` is 0, the descriptor has been closed. */

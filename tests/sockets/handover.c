@@ -60,6 +60,30 @@ TEST(detach, gives_what_was_put_back_and_then_a_partial_message)
     CHECK_EQ(returned, ends.reader);
 }
 
+static void detach_after_line(eddy_stream *stream, const char *data, size_t size, void *arg)
+{
+    tracing.data(stream, data, size, arg);
+    CHECK_OK(eddy_stream_detach(stream, note_detached, NULL));
+}
+
+THREADED_TEST(detach, leaves_a_file_where_the_stream_had_come_to)
+{
+    eddy_stream_handlers handlers = tracing;
+    handlers.data = detach_after_line;
+    int fd = hand_over(open_temporary_file("head\nbody"));
+    CHECK_OK(eddy_stream_read_lines(eddy_stream_open(loop, fd, EDDY_STREAM_READ, &handlers, NULL),
+                                    0, 0));
+    CHECK_OK(eddy_run(loop));
+    CHECK_TRACE("head close detached(body)");
+
+    eddy_stream *writer = eddy_stream_open(loop, returned, EDDY_STREAM_WRITE, NULL, NULL);
+    CHECK_OK(eddy_stream_printf(writer, " tail"));
+    CHECK_OK(eddy_stream_detach(writer, note_detached, NULL));
+    CHECK_OK(eddy_run(loop));
+    CHECK_EQ(lseek(returned, 0, SEEK_SET), 0);
+    CHECK_STR(read_text(returned), "head\nbody tail");
+}
+
 TEST(detach, reports_a_failure_and_closes_the_descriptor)
 {
     for (int is_aborted = 0; is_aborted < 2; is_aborted++) {

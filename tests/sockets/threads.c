@@ -61,7 +61,7 @@ THREADED_TEST_ONCE(threads, a_failed_start_is_reported_and_nothing_runs)
 static char bound[EDDY_ADDRESS_SIZE];
 static pthread_t client;
 
-/* Each thread answers once, so that the next connection must find another. */
+/* All but the first answer once and stop, so that the next connection must find another. */
 static void answer(eddy_stream *stream, void *thread)
 {
     eddy_stream_printf(stream, "%zu", eddy_thread_index(thread));
