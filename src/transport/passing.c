@@ -100,11 +100,10 @@ static struct parcel *make_parcel(const void *data, size_t size, const int *fds,
     return parcel;
 }
 
-static int check_write(const eddy_stream *stream, bool has_data, const int *fds, size_t count)
+static int check_write(const eddy_stream *stream, const int *fds, size_t count)
 {
-    if (!has_data || !fds)
-        return eddy_fail(EINVAL, "can't pass descriptors: %s",
-                         fds ? "they need a byte of data to go with" : "the array is NULL");
+    if (!fds)
+        return eddy_fail(EINVAL, "can't pass descriptors: the array is NULL");
     if (count > EDDY_MOST_FDS)
         return eddy_fail(EINVAL, "can't pass %zu descriptors: one write carries at most %d", count,
                          EDDY_MOST_FDS);
@@ -124,8 +123,10 @@ int eddy_stream_write_fds(eddy_stream *stream, const void *data, size_t size, co
     if (!count)
         return eddy_stream_write(stream, data, size);
     int error = eddy_output_check(stream);
-    if (error || (error = check_write(stream, data && size, fds, count)))
+    if (error || (error = check_write(stream, fds, count)))
         return error;
+    if (!data || !size)
+        return eddy_fail(EINVAL, "can't pass descriptors: they need a byte of data to go with");
     size_t first = size < LARGEST_PARCEL ? size : LARGEST_PARCEL;
     struct parcel *parcel = make_parcel(data, first, fds, count);
     if (!parcel)

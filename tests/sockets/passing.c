@@ -169,6 +169,24 @@ TEST(passing, a_full_descriptor_table_fails_the_stream_instead_of_losing_one_sil
     CHECK_EQ(seen.received + taken_count, 0);
 }
 
+TEST(passing, a_socket_that_also_gets_credentials_loses_nothing)
+{
+#ifdef SO_PASSCRED
+    struct socket_pair pair = open_socket_pair();
+    CHECK_OK(setsockopt(pair.near, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)));
+    write_text(pair.far, "plain");
+    send_with_fd(pair.far, "first", 1);
+    write_text(pair.far, "last");
+    close(pair.far);
+    open_stream(loop, pair.near, &tracing, NULL);
+    CHECK_OK(eddy_run(loop));
+    CHECK_TRACE("plain fd1 first last close");
+#else
+    (void)loop;
+    skip_test("only Linux has SO_PASSCRED");
+#endif
+}
+
 TEST(passing, bad_writes_are_refused_and_leave_the_stream_alone)
 {
     struct socket_pair pair = open_socket_pair();

@@ -38,6 +38,8 @@ static void run_close_phase(eddy_loop *loop, void *state)
         if (server->is_standalone && server->connections.service.phase != PHASE_SERVING) {
             server->is_standalone = false;
             close_if_done(&server->connections);
+            /* Its listeners may have closed other servers. */
+            next = layer->servers.next;
         }
     }
     eddy_http_pool_collect(&layer->pool);
