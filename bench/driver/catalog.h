@@ -46,6 +46,8 @@ struct workload {
     enum size_option size_option;
     /* ROLE_* bits of those who run it beside eddy and the plain peers. */
     unsigned extra_roles;
+    /* The one peer library that has the feature, or NULL if they all do. */
+    const char *only_peer;
     /* The descriptors that a helper needs for each of `size`. */
     size_t fds_each;
     /* Has a number of active ones among `size`. */

@@ -76,6 +76,8 @@ static bool takes_part(const struct contender *contender, const struct workload 
     unsigned roles = ROLE_DEFAULT_BACKEND | ROLE_PEER | workload->extra_roles;
     if (flags & CASE_EVERY_BACKEND)
         roles |= ROLE_OTHER_BACKEND;
+    if (workload->only_peer && strcmp(contender->library, workload->only_peer) != 0)
+        roles &= ~(unsigned)ROLES_PEERS;
     return contender->available &&
            (contender->choice == CHOSEN_BY_NAME || (contender->role & roles));
 }

@@ -7,6 +7,7 @@ static const struct workload line_workloads[] = {
             "CPU to deliver one CRLF line, from blocks of 16 KiB that cut lines anywhere",
         .unit = "ns",
         .noun = "byte",
+        .only_peer = "libevent",
         .size_option = SIZE_FROM_SIZES,
         .cases = {{10, 0, 0}, {80, 0, CASE_QUICK}, {1000, 0, 0}, {30000, 0, 0}},
     },

@@ -6,6 +6,7 @@ static const struct workload spawn_workloads[] = {
         .description = "wall time to run /usr/bin/true, from a parent with this much memory",
         .unit = "ns",
         .noun = "kilobyte",
+        .only_peer = "libuv",
         .size_option = SIZE_FROM_SIZES,
         .cases = {{1000, 0, CASE_QUICK}, {1000000, 0, CASE_SLOW}},
     },

@@ -157,14 +157,20 @@ class Options(BenchTest):
 
 
 class Workloads(BenchTest):
-    def test_every_backend_and_peer_runs_every_workload(self):
+    def test_every_backend_runs_every_workload_beside_the_peers_that_have_it(self):
         report = self.report(*BRIEF, "-s", "12", "-a", "3", "-t", "2")
         listing = self.output("--list-workloads").splitlines()
         workloads = [line.split()[0] for line in listing if not line.startswith(" ")]
         peers = {"native-libev", "native-libevent", "native-libuv"} & set(self.available("peers"))
         measured = {(entry["backend"], entry["workload"]) for entry in report["results"]}
-        for backend in [*self.available("eddy"), *peers]:
-            for workload in workloads:
+        for workload in workloads:
+            if workload == "lines":
+                rivals = peers & {"native-libevent"}
+            elif workload.startswith(("job", "spawn", "udp-", "file-", "watch-")):
+                rivals = peers & {"native-libuv"}
+            else:
+                rivals = peers
+            for backend in [*self.available("eddy"), *rivals]:
                 self.assertIn((backend, workload), measured)
         for entry in report["results"]:
             self.assertIn(entry["unit"], ("ns", "us", "bytes"))
