@@ -134,8 +134,11 @@ static void start(struct call *call)
     options.headers = EDDY_HTTP_HEADERS("Cookie", "secret");
     options.body_size = choose(2) * 3;
     options.streams_body = choose(4) == 3;
-    eddy_http_call_handlers handlers = {sizeof handlers, on_response, choose(2) ? on_data : NULL,
-                                        on_drain, on_done};
+    eddy_http_call_handlers handlers = {.size = sizeof handlers,
+                                        .response = on_response,
+                                        .data = choose(2) ? on_data : NULL,
+                                        .drain = on_drain,
+                                        .done = on_done};
     call->handle =
         eddy_http_call_start(scene.client, "user:word@home.test/a/b", &options, &handlers, call);
     REQUIRE(call->handle);
