@@ -34,6 +34,9 @@ if has_http
 endif
 
 examples = {}
+if has_http
+  examples += {'http_proxy': executable('http_proxy', 'http_proxy.c', dependencies: eddy_http_dep)}
+endif
 foreach name : ['on_pty', 'supervisor', 'udp_echo', 'copy_file', 'tail_follow', 'watch_tree']
   if import('fs').is_file(name + '.c')
     examples += {name: executable(name, name + '.c', dependencies: eddy_dep)}

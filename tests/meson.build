@@ -35,6 +35,7 @@ if has_http
   subdir('http/message')
   subdir('http/client')
   subdir('http/server')
+  subdir('http/gateway')
 endif
 subdir('fuzz')
 

@@ -35,6 +35,7 @@ subdir('message')
 http_sources = http_message_sources
 subdir('client')
 subdir('server')
+subdir('gateway')
 
 install_headers(
   '../../include/eddy/http.h',

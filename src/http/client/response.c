@@ -1,7 +1,5 @@
 #include "response.h"
 
-#include <eddy/http_client.h>
-
 void eddy_client_response_clear(client_response *response)
 {
     eddy_http_fields_clear(&response->reader.headers);
@@ -16,15 +14,12 @@ void eddy_client_response_free(client_response *response)
     eddy_http_buffer_free(&response->body);
 }
 
-static const client_response *response_of(const eddy_http_call *call)
-{
-    return (const client_response *)call;
-}
-
 /* Returns NULL while there is no response. */
 static const eddy_http_reader *reader_of(const eddy_http_call *call)
 {
-    return call && response_of(call)->shows_head ? &response_of(call)->reader : NULL;
+    return call && eddy_client_response_of(call)->shows_head
+               ? &eddy_client_response_of(call)->reader
+               : NULL;
 }
 
 int eddy_http_call_status(const eddy_http_call *call)
@@ -66,8 +61,10 @@ bool eddy_http_call_trailer_at(const eddy_http_call *call, size_t index, const c
 
 const char *eddy_http_call_body(const eddy_http_call *call, size_t *size)
 {
-    size_t collected = call && response_of(call)->shows_body ? response_of(call)->body.size : 0;
+    size_t collected = call && eddy_client_response_of(call)->shows_body
+                           ? eddy_client_response_of(call)->body.size
+                           : 0;
     if (size)
         *size = collected;
-    return collected ? response_of(call)->body.data : "";
+    return collected ? eddy_client_response_of(call)->body.data : "";
 }

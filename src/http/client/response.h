@@ -4,12 +4,19 @@
 
 #include "../message/reader.h"
 
+#include <eddy/http_client.h>
+
 typedef struct client_response {
     eddy_http_reader reader;
     eddy_http_buffer body;
     /* The program may see the reader's head, and the collected body. */
     bool shows_head, shows_body;
 } client_response;
+
+static inline const client_response *eddy_client_response_of(const eddy_http_call *call)
+{
+    return (const client_response *)call;
+}
 
 /* Clearing keeps the memory that an ordinary response needs. */
 void eddy_client_response_clear(client_response *response);

@@ -26,6 +26,11 @@ eddy_stream *eddy_http_connect_securely(eddy_loop *loop, const char *address, co
                             NULL, NULL);
 }
 
+bool eddy_http_is_secure(const eddy_stream *stream)
+{
+    return eddy_tls_version(stream) != NULL;
+}
+
 void eddy_http_hold_context(eddy_tls_context **held, eddy_tls_context *context)
 {
     eddy_tls_context_retain(context);

@@ -15,6 +15,9 @@ eddy_stream *eddy_http_connect_securely(eddy_loop *loop, const char *address, co
                                         struct eddy_tls_context *context,
                                         const eddy_connect_options *options);
 
+/* Returns true if the stream has TLS. */
+bool eddy_http_is_secure(const eddy_stream *stream);
+
 /* Makes `*held` a reference to `context`, and gives up the one that it was. Either may be NULL. */
 void eddy_http_hold_context(struct eddy_tls_context **held, struct eddy_tls_context *context);
 

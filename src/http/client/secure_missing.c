@@ -19,6 +19,12 @@ eddy_stream *eddy_http_connect_securely(eddy_loop *loop, const char *address, co
     return NULL;
 }
 
+bool eddy_http_is_secure(const eddy_stream *stream)
+{
+    (void)stream;
+    return false;
+}
+
 void eddy_http_hold_context(struct eddy_tls_context **held, struct eddy_tls_context *context)
 {
     *held = context;

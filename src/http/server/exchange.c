@@ -624,6 +624,19 @@ int eddy_http_read_body(eddy_http_request *request, eddy_http_body_fn fn, void *
     return 0;
 }
 
+bool eddy_http_is_attended(eddy_http_request *request)
+{
+    return exchange_of(request)->use.handlers || request->body_use != BODY_UNASKED;
+}
+
+void eddy_http_give_up_body(eddy_http_request *request)
+{
+    if (request->body_use != BODY_STREAMED || request->body_ended)
+        return;
+    request->body_use = BODY_UNASKED;
+    wake(exchange_of(request));
+}
+
 void eddy_http_set_min_body_rate(eddy_http_request *request, size_t bytes_per_second)
 {
     if (!request)

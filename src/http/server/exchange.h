@@ -81,6 +81,12 @@ bool eddy_http_exchange_may_upgrade(const http_exchange *exchange);
 /* Returns true if a handler of the program's is to hear that the exchange has failed. */
 bool eddy_http_exchange_tells_failure(const http_exchange *exchange);
 
+/* Returns true if the request has handlers, or its body has been asked for. */
+bool eddy_http_is_attended(eddy_http_request *request);
+
+/* Treats what is left of a streamed body as if it had never been asked for. */
+void eddy_http_give_up_body(eddy_http_request *request);
+
 /* Writes the rest of a line. */
 void eddy_http_exchange_dump(const http_exchange *exchange, FILE *out);
 

@@ -353,16 +353,22 @@ int eddy_http_set_reason(eddy_http_response *response, const char *reason)
 
 /* Failures. */
 
+void eddy_http_note_failure(eddy_http_response *response, int error, const char *reason)
+{
+    if (response->error)
+        return;
+    response->error = -error;
+    snprintf(response->failure, sizeof response->failure, "%s", reason);
+}
+
 void eddy_http_seal_fate(eddy_http_response *response, http_fate fate, int error,
                          const char *reason)
 {
     if (fate <= response->fate)
         return;
     response->fate = fate;
-    if (!response->error && (!response->ended || awaits_body(response->request))) {
-        response->error = -error;
-        snprintf(response->failure, sizeof response->failure, "%s", reason);
-    }
+    if (!response->ended || awaits_body(response->request))
+        eddy_http_note_failure(response, error, reason);
     response->changed(response);
 }
 

@@ -42,7 +42,7 @@ struct eddy_http_response {
     list_link log_link;
     eddy_ns began;
     /* The sentence for `error`. */
-    char failure[128];
+    char failure[192];
 };
 
 /* These three are as for a request. */
@@ -53,6 +53,9 @@ void eddy_http_response_free(eddy_http_response *response);
 /* Returns 0 while the program may still write, or set the head; otherwise these fail. */
 int eddy_http_check_open(const eddy_http_response *response);
 int eddy_http_check_head_open(const eddy_http_response *response);
+
+/* Sets what `close` and `finish` will report, unless that is set. `error` is positive. */
+EDDY_COLD void eddy_http_note_failure(eddy_http_response *response, int error, const char *reason);
 
 /* Changes the fate, unless it is as bad already. `error` is positive. */
 EDDY_COLD void eddy_http_seal_fate(eddy_http_response *response, http_fate fate, int error,

@@ -1,0 +1,400 @@
+/*
+ * A relay joins a server's request to a client's call. Each side's events drive the other, and the
+ * relay lasts until both have had their last.
+ */
+#include "../client/response.h"
+#include "../client/secure.h"
+#include "../client/url.h"
+#include "../message/defaults.h"
+#include "../message/observed.h"
+#include "../server/exchange.h"
+#include "../server/response.h"
+#include "headers.h"
+#include "tunnel.h"
+
+#include <eddy/http_gateway.h>
+
+/*
+ * A client that has ended its side has most likely gone, but may be waiting. Only a write can tell,
+ * so the upstream gets this long to give something to write.
+ */
+#define PARTING_TIME EDDY_SEC(1)
+
+typedef struct relay {
+    /* Each is NULL after its side's last event. */
+    eddy_http_request *request;
+    eddy_http_response *response;
+    eddy_http_call *call;
+    eddy_loop *loop;
+    eddy_timer parting;
+    eddy_ns tunnel_timeout;
+    /* The response has grown since the timer last fired, or waits for the client to read. */
+    bool has_moved, is_full;
+    /* The upstream's whole response has been passed on. */
+    bool is_answered;
+    void (*on_response)(const eddy_http_call *call, eddy_http_response *response, void *arg);
+    void (*on_close)(eddy_http_request *request, int error, void *arg);
+    void *arg;
+} relay;
+
+static bool can_write(const relay *self)
+{
+    return self->response && !self->response->ended && !self->response->error;
+}
+
+static const eddy_http_reader *reader_of(const eddy_http_call *call)
+{
+    return &eddy_client_response_of(call)->reader;
+}
+
+/* Failures. */
+
+static int status_for(int error)
+{
+    if (error == -ETIMEDOUT)
+        return 504;
+    return error == -EBUSY || error == -ENOMEM || error == -ECANCELED || error == -EMFILE ? 503
+                                                                                          : 502;
+}
+
+/* The client isn't told the cause, which names the upstream. Its connection may go on. */
+static void answer_failure(eddy_http_response *response, int status, int error, const char *cause)
+{
+    char reason[sizeof response->failure];
+    snprintf(reason, sizeof reason, "%s", cause);
+    eddy_http_give_up_body(response->request);
+    if (!response->ended && response->head_sent) {
+        eddy_http_fail_response(response, 0, -error, reason);
+    } else if (!response->ended) {
+        char body[64];
+        snprintf(body, sizeof body, "%s\n", eddy_http_reason_phrase(status));
+        eddy_http_write_head(response, status, NULL);
+        eddy_http_set_header(response, "Content-Type", "text/plain");
+        eddy_http_remove_header(response, "Content-Length");
+        eddy_http_end_text(response, body);
+    }
+    eddy_http_mark_ended(response);
+    eddy_http_note_failure(response, -error, reason);
+}
+
+static void fail(relay *self, int status, int error, const char *cause)
+{
+    if (self->response)
+        answer_failure(self->response, status, error, cause);
+    eddy_http_call_cancel(self->call);
+}
+
+static void free_if_done(relay *self)
+{
+    if (!self->request && !self->call)
+        eddy_free(self);
+}
+
+/* The upstream's events. */
+
+static void on_interim(eddy_http_call *call, void *arg)
+{
+    relay *self = arg;
+    /* The server has sent its own 100. The rest are only hints, and can be done without. */
+    if (!can_write(self) || eddy_http_call_status(call) == 100)
+        return;
+    const char **headers = eddy_gateway_response_headers(reader_of(call));
+    if (headers)
+        eddy_http_write_head(self->response, eddy_http_call_status(call), headers);
+    eddy_free(headers);
+}
+
+static int copy_head(eddy_http_response *response, const eddy_http_reader *from)
+{
+    const eddy_http_head *head = &from->head;
+    int result = head->status == 101 ? 0 : eddy_http_write_head(response, head->status, NULL);
+    if (!result && *head->reason &&
+        strcmp(head->reason, eddy_http_reason_phrase(head->status)) != 0)
+        result = eddy_http_set_reason(response, head->reason);
+    return result ? result : eddy_gateway_copy_headers(response, from);
+}
+
+static void on_response(eddy_http_call *call, void *arg)
+{
+    relay *self = arg;
+    eddy_http_response *response = self->response;
+    if (!can_write(self)) {
+        eddy_http_call_cancel(call);
+        return;
+    }
+    int status = eddy_http_call_status(call), result = copy_head(response, reader_of(call));
+    if (!result && self->on_response)
+        CALL_OBSERVED(self->loop, "gateway response", NULL, 0, self->on_response,
+                      self->on_response(call, response, self->arg));
+    if (!result && !can_write(self)) {
+        eddy_http_give_up_body(self->request);
+        eddy_http_call_cancel(call);
+        return;
+    }
+    if (!result && (status == 101 || (status < 300 && has_method(self->request, HTTP_CONNECT))))
+        result = eddy_gateway_open_tunnel(self->request, call, self->tunnel_timeout);
+    else if (!result)
+        result = eddy_http_write(response, NULL, 0);
+    self->has_moved = true;
+    if (result >= 0)
+        return;
+    eddy_http_response_clear(response);
+    response->has_reason = false;
+    fail(self, status_for(result), result, eddy_last_error());
+}
+
+static void on_response_data(eddy_http_call *call, const char *data, size_t size, void *arg)
+{
+    relay *self = arg;
+    int result = eddy_http_write(self->response, data, size);
+    self->has_moved = true;
+    if (result < 0) {
+        eddy_http_call_cancel(call);
+    } else if (result == EDDY_STREAM_FULL) {
+        self->is_full = true;
+        eddy_http_call_pause(call);
+    }
+}
+
+static void on_response_end(eddy_http_call *call, void *arg)
+{
+    relay *self = arg;
+    if (!can_write(self))
+        return;
+    if (eddy_gateway_copy_response_trailers(self->response, reader_of(call)))
+        fail(self, 503, -ENOMEM, eddy_last_error());
+    else
+        self->is_answered = eddy_http_end(self->response, NULL, 0) == 0;
+    /* No `drain` follows the end, and the upload may go on. */
+    eddy_http_call_resume(call);
+}
+
+static void on_upstream_drain(eddy_http_call *call, void *arg)
+{
+    (void)call;
+    eddy_http_resume(((relay *)arg)->request);
+}
+
+static void on_done(eddy_http_call *call, int error, const char *message, void *arg)
+{
+    (void)call;
+    relay *self = arg;
+    self->call = NULL;
+    if (self->response && error && (!self->response->ended || self->is_answered))
+        answer_failure(self->response, status_for(error), error, message);
+    else if (self->request)
+        eddy_http_give_up_body(self->request);
+    free_if_done(self);
+}
+
+/* The client's events. */
+
+static void on_request_data(eddy_http_request *request, const char *data, size_t size, void *arg)
+{
+    /* After a failure, `done` is on its way. */
+    if (eddy_http_call_write(((relay *)arg)->call, data, size))
+        eddy_http_pause(request);
+}
+
+static void on_request_end(eddy_http_request *request, void *arg)
+{
+    relay *self = arg;
+    if (eddy_gateway_copy_request_trailers(self->call, &request->reader))
+        fail(self, 503, -ENOMEM, eddy_last_error());
+    else
+        eddy_http_call_end(self->call);
+}
+
+static void on_client_drain(eddy_http_request *request, void *arg)
+{
+    (void)request;
+    relay *self = arg;
+    self->is_full = false;
+    self->has_moved = true;
+    eddy_http_call_resume(self->call);
+}
+
+static void part(relay *self)
+{
+    fail(self, 504, -ECONNRESET, "the client has gone");
+}
+
+static void on_parting_time(eddy_loop *loop, eddy_timer timer, void *arg)
+{
+    relay *self = arg;
+    if (self->has_moved || self->is_full)
+        eddy_restart_timer(loop, timer, PARTING_TIME);
+    else if (!self->response->ended)
+        part(self);
+    self->has_moved = false;
+}
+
+static void on_hangup(eddy_http_request *request, void *arg)
+{
+    (void)request;
+    relay *self = arg;
+    self->has_moved = false;
+    if (!can_write(self) ||
+        !(self->parting = eddy_add_time_limit(self->loop, PARTING_TIME, on_parting_time, self)))
+        part(self);
+}
+
+static void on_request_close(eddy_http_request *request, int error, void *arg)
+{
+    relay *self = arg;
+    if (self->on_close)
+        CALL_OBSERVED(self->loop, "gateway close", NULL, 0, self->on_close,
+                      self->on_close(request, error, self->arg));
+    eddy_http_abort(self->response);
+    if (self->parting)
+        eddy_cancel_timer(self->loop, self->parting);
+    /* Otherwise the call may still have the end of the request's body to send. */
+    if (error || !self->is_answered)
+        eddy_http_call_cancel(self->call);
+    self->request = NULL;
+    self->response = NULL;
+    free_if_done(self);
+}
+
+/* Starting. */
+
+static int check_origin(const char *url)
+{
+    if (!url)
+        return eddy_fail(EINVAL, "the upstream's URL is NULL");
+    const char *rest = strpbrk(url, "/?");
+    if (rest && rest[0] == '/' && rest[1] == '/' && (rest == url || rest[-1] == ':'))
+        rest = strpbrk(rest + 2, "/?");
+    if (!rest || (*rest == '/' && !rest[1 + strspn(rest + 1, " \t\r\n")]))
+        return 0;
+    return eddy_fail(EINVAL, "the upstream's URL has a path or a query, but targets are forwarded "
+                             "as they came");
+}
+
+int eddy_http_check_upstream(const char *url)
+{
+    eddy_http_url parsed = {0};
+    eddy_http_view credentials;
+    int result = url ? eddy_http_url_parse(&parsed, url, &credentials) : 0;
+    eddy_http_buffer_free(&parsed.text);
+    if (!result && parsed.is_secure)
+        result = eddy_http_require_tls();
+    return result ? result : check_origin(url);
+}
+
+static bool has_body(const eddy_http_request *request)
+{
+    return request->reader.head.framing != EDDY_HTTP_NO_BODY;
+}
+
+static int start_call(relay *self, eddy_http_client *client, const char *url,
+                      const eddy_http_forward_options *options)
+{
+    static const eddy_http_call_handlers handlers = {
+        .size = sizeof handlers,
+        .interim = on_interim,
+        .response = on_response,
+        .data = on_response_data,
+        .end = on_response_end,
+        .drain = on_upstream_drain,
+        .done = on_done,
+    };
+    const char **headers = eddy_gateway_request_headers(self->request, options->headers);
+    if (!headers)
+        return -errno;
+    eddy_http_call_options wanted = {
+        .size = sizeof wanted,
+        .method = eddy_http_method(self->request),
+        .target = options->target ? options->target : eddy_http_target(self->request),
+        .address = options->address,
+        .headers = headers,
+        .streams_body = has_body(self->request),
+        .ignores_redirects = true,
+        .omits_default_headers = true,
+        .skips_queue = !options->queue_timeout,
+        .queue_timeout = options->queue_timeout,
+        .connect_timeout = options->connect_timeout,
+        .silence_timeout = options->silence_timeout,
+    };
+    self->call = eddy_http_call_start(client, url, &wanted, &handlers, self);
+    int result = self->call ? 0 : -errno;
+    eddy_free(headers);
+    return result;
+}
+
+static int start_relay(eddy_http_request *request, eddy_http_client *client, const char *url,
+                       const eddy_http_forward_options *options)
+{
+    static const eddy_http_handlers with_body = {
+        sizeof with_body, on_request_data, on_request_end,
+        on_client_drain,  on_hangup,       on_request_close,
+    };
+    static const eddy_http_handlers without_body = {
+        sizeof without_body, NULL, NULL, on_client_drain, on_hangup, on_request_close,
+    };
+    relay *self = eddy_alloc(sizeof *self);
+    if (!self)
+        return -ENOMEM;
+    *self = (relay){
+        .request = request,
+        .response = eddy_http_response_of(request),
+        .loop = eddy_http_loop(request),
+        .tunnel_timeout = time_or(options->tunnel_timeout, EDDY_SEC(3600)),
+        .on_response = options->response,
+        .on_close = options->close,
+        .arg = options->arg,
+    };
+    int result = start_call(self, client, url, options);
+    if (result) {
+        eddy_free(self);
+        return result;
+    }
+    if (eddy_http_call_loop(self->call) == self->loop)
+        return eddy_http_set_handlers(request, has_body(request) ? &with_body : &without_body,
+                                      self);
+    self->request = NULL;
+    self->response = NULL;
+    eddy_http_call_cancel(self->call);
+    return eddy_fail(EINVAL, "can't forward a request through a client of another loop");
+}
+
+static int check_request(eddy_http_request *request, const eddy_http_forward_options *options)
+{
+    int result = eddy_http_check_head_open(eddy_http_response_of(request));
+    if (result)
+        return result;
+    if (eddy_http_is_attended(request))
+        return eddy_fail(EBUSY,
+                         "can't forward a request that has handlers, or a reader of its body");
+    if (options->tunnel_timeout < 0)
+        return eddy_fail(EINVAL, "tunnel_timeout is negative; EDDY_FOREVER means none");
+    if (has_method(request, HTTP_CONNECT) && !options->allows_connect)
+        return eddy_fail(EPERM, "CONNECT is forwarded only with allows_connect");
+    return 0;
+}
+
+int eddy_http_forward(eddy_http_request *request, eddy_http_client *client, const char *url,
+                      const eddy_http_forward_options *given)
+{
+    if (!request)
+        return eddy_fail_null("HTTP request");
+    eddy_http_forward_options options;
+    int result = eddy_copy_sized(&options, sizeof options, given, "eddy_http_forward_options");
+    if (result || (result = check_request(request, &options)) || (result = check_origin(url)) ||
+        (result = start_relay(request, client, url, &options))) {
+        eddy_http_response *response = eddy_http_response_of(request);
+        char cause[256];
+        snprintf(cause, sizeof cause, "%s", eddy_last_error());
+        if (result == -EPERM)
+            eddy_http_set_header(response, "Allow", "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS");
+        bool is_misuse = result == -EINVAL || result == -EBUSY || result == -ENOTSUP;
+        if (!response->ended)
+            answer_failure(response,
+                           result == -EPERM ? 405
+                           : is_misuse      ? 500
+                                            : status_for(result),
+                           result, cause);
+        eddy_fail(-result, "%s", cause);
+    }
+    return result;
+}

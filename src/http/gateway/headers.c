@@ -1,0 +1,256 @@
+#include "headers.h"
+
+#include "../client/secure.h"
+#include "../message/syntax.h"
+#include "../server/request.h"
+
+#include <eddy/error.h>
+#include <eddy/memory.h>
+
+enum {
+    /* Host, three X-Forwarded ones, TE, Upgrade and Connection. */
+    MOST_ADDED = 7
+};
+
+typedef struct field {
+    const char *name, *value;
+    size_t name_size, value_size;
+} field;
+
+/* Steps through the fields that are meant for the far end. */
+typedef struct field_walk {
+    const eddy_http_fields *fields, *headers;
+    uint32_t next;
+    /* The headers from `first` up to `end` include every Connection that may name another. */
+    uint32_t first, end;
+} field_walk;
+
+static field field_at(const eddy_http_fields *fields, uint32_t index)
+{
+    eddy_http_field item = fields->items[index];
+    return (field){eddy_http_fields_text(fields, item.name),
+                   eddy_http_fields_text(fields, item.value), item.name.size, item.value.size};
+}
+
+static inline bool is_named(field header, const char *name)
+{
+    return eddy_http_equals(header.name, header.name_size, name);
+}
+
+static field_walk walk_through(const eddy_http_fields *fields, const eddy_http_fields *headers)
+{
+    field_walk walk = {.fields = fields, .headers = headers};
+    for (uint32_t i = 0; i < headers->count; i++) {
+        field header = field_at(headers, i);
+        if (!is_named(header, "connection") ||
+            eddy_http_equals(header.value, header.value_size, "keep-alive"))
+            continue;
+        walk.first = walk.end ? walk.first : i;
+        walk.end = i + 1;
+    }
+    return walk;
+}
+
+static bool is_hop_by_hop(const field_walk *walk, field header)
+{
+    if (is_named(header, "connection") || is_named(header, "keep-alive") ||
+        is_named(header, "proxy-connection") || is_named(header, "te") ||
+        is_named(header, "transfer-encoding") || is_named(header, "upgrade") ||
+        is_named(header, "proxy-authenticate") || is_named(header, "proxy-authorization"))
+        return true;
+    for (uint32_t i = walk->first; i < walk->end; i++) {
+        field other = field_at(walk->headers, i);
+        if (is_named(other, "connection") && eddy_http_list_has(other.value, header.name))
+            return !is_named(header, "content-length");
+    }
+    return false;
+}
+
+static bool take_next(field_walk *walk, field *header)
+{
+    while (walk->next < walk->fields->count) {
+        *header = field_at(walk->fields, walk->next++);
+        if (!is_hop_by_hop(walk, *header))
+            return true;
+    }
+    return false;
+}
+
+/* Requests. */
+
+/* CGI and its heirs read an underscore in a name as a hyphen. */
+static bool looks_like(field header, const char *name)
+{
+    if (header.name_size != strlen(name))
+        return false;
+    for (size_t i = 0; i < header.name_size; i++) {
+        char c = eddy_http_lower(header.name[i]);
+        if (c != eddy_http_lower(name[i]) && (c != '_' || name[i] != '-'))
+            return false;
+    }
+    return true;
+}
+
+/* An upstream takes these for the gateway's own word, so the client's are left out. */
+static bool speaks_for_gateway(field header)
+{
+    return looks_like(header, "x-forwarded-for") || looks_like(header, "x-forwarded-proto") ||
+           looks_like(header, "x-forwarded-host") || looks_like(header, "x-real-ip") ||
+           looks_like(header, "forwarded");
+}
+
+/* After h2c, the client could ask the upstream for anything, unseen by the program. */
+const char *eddy_gateway_offered_upgrade(const eddy_http_request *request)
+{
+    const char *protocols = eddy_http_offered_upgrade(request);
+    if (!protocols || request->reader.head.framing != EDDY_HTTP_NO_BODY ||
+        eddy_http_list_has(protocols, "h2c"))
+        return NULL;
+    return protocols;
+}
+
+/* Writes the address without its port or brackets. */
+static char *put_client(char *out, const char *address)
+{
+    const char *port = strrchr(address, ':');
+    if (!port || strncmp(address, "unix:", strlen("unix:")) == 0)
+        return eddy_http_put_text(out, "unknown");
+    bool has_brackets = *address == '[';
+    return eddy_http_put(out, address + has_brackets,
+                         (size_t)(port - address) - 2 * (size_t)has_brackets);
+}
+
+typedef struct list_maker {
+    const char **out;
+    const char *const *changes;
+} list_maker;
+
+static bool is_changed(const list_maker *list, field header)
+{
+    for (const char *const *change = list->changes; change && *change; change += 2)
+        if (looks_like(header, *change))
+            return true;
+    return false;
+}
+
+static void append(list_maker *list, const char *name, const char *value)
+{
+    *list->out++ = name;
+    *list->out++ = value;
+}
+
+/* Returns false if the program has its own. */
+static bool offer(list_maker *list, const char *name, const char *value)
+{
+    if (list->changes && is_changed(list, (field){.name = name, .name_size = strlen(name)}))
+        return false;
+    append(list, name, value);
+    return true;
+}
+
+static int count_changes(const char *const *changes, size_t *count)
+{
+    for (; changes && *changes; changes += 2, ++*count) {
+        field change = {.name = *changes, .name_size = strlen(*changes)};
+        if (!changes[1])
+            return eddy_fail(EINVAL, "a header to forward has no value");
+        if (is_named(change, "content-length") || is_named(change, "transfer-encoding"))
+            return eddy_fail(EINVAL, "a forwarded request's framing can't be changed");
+    }
+    return 0;
+}
+
+/* `chain` has room for all the headers' text and an address. */
+static void list_request_headers(list_maker *list, eddy_http_request *request, char *chain)
+{
+    const char *host = eddy_http_host(request);
+    if (*host && !offer(list, "Host", host))
+        offer(list, "X-Forwarded-Host", host);
+    char *out = chain;
+    const eddy_http_fields *headers = &request->reader.headers;
+    field_walk walk = walk_through(headers, headers);
+    for (field header; take_next(&walk, &header);) {
+        if (is_named(header, "x-forwarded-for") && header.value_size)
+            out = eddy_http_put_text(eddy_http_put(out, header.value, header.value_size), ", ");
+        else if (!is_named(header, "host") && !is_named(header, "expect") &&
+                 !speaks_for_gateway(header) && !is_changed(list, header))
+            append(list, header.name, header.value);
+    }
+    *put_client(out, eddy_http_peer_address(request)) = '\0';
+    offer(list, "X-Forwarded-For", chain);
+    offer(list, "X-Forwarded-Proto",
+          eddy_http_is_secure(eddy_http_stream(request)) ? "https" : "http");
+
+    const char *codings = eddy_http_fields_find(headers, "te");
+    const char *protocols = eddy_gateway_offered_upgrade(request);
+    bool upgrades = protocols && offer(list, "Upgrade", protocols);
+    bool takes_trailers =
+        codings && eddy_http_list_has(codings, "trailers") && offer(list, "TE", "trailers");
+    if (upgrades || takes_trailers)
+        append(list, "Connection", !upgrades ? "TE" : takes_trailers ? "Upgrade, TE" : "Upgrade");
+}
+
+const char **eddy_gateway_request_headers(eddy_http_request *request, const char *const *changes)
+{
+    const eddy_http_fields *headers = &request->reader.headers;
+    size_t count = headers->count + MOST_ADDED;
+    if (count_changes(changes, &count))
+        return NULL;
+    size_t slots = 2 * count + 1;
+    const char **start =
+        eddy_resize(NULL, slots * sizeof *start + headers->text.size + EDDY_ADDRESS_SIZE, 1);
+    if (!start)
+        return NULL;
+    list_maker list = {start, changes};
+    list_request_headers(&list, request, (char *)(start + slots));
+    for (; changes && *changes; changes += 2)
+        if (*changes[1])
+            append(&list, changes[0], changes[1]);
+    *list.out = NULL;
+    return start;
+}
+
+int eddy_gateway_copy_request_trailers(eddy_http_call *call, const eddy_http_reader *from)
+{
+    field_walk walk = walk_through(&from->trailers, &from->headers);
+    for (field trailer; take_next(&walk, &trailer);)
+        if (!speaks_for_gateway(trailer) &&
+            eddy_http_call_add_trailer(call, trailer.name, trailer.value) == -ENOMEM)
+            return -ENOMEM;
+    return 0;
+}
+
+/* Responses. */
+
+int eddy_gateway_copy_headers(eddy_http_response *response, const eddy_http_reader *from)
+{
+    field_walk walk = walk_through(&from->headers, &from->headers);
+    int result = 0;
+    for (field header; !result && take_next(&walk, &header);)
+        result = eddy_http_add_header(response, header.name, header.value);
+    return result;
+}
+
+const char **eddy_gateway_response_headers(const eddy_http_reader *from)
+{
+    const char **start = eddy_resize(NULL, 2 * (size_t)from->headers.count + 1, sizeof *start);
+    if (!start)
+        return NULL;
+    list_maker list = {.out = start};
+    field_walk walk = walk_through(&from->headers, &from->headers);
+    for (field header; take_next(&walk, &header);)
+        append(&list, header.name, header.value);
+    *list.out = NULL;
+    return start;
+}
+
+int eddy_gateway_copy_response_trailers(eddy_http_response *response, const eddy_http_reader *from)
+{
+    if (!from->trailers.count)
+        return 0;
+    field_walk walk = walk_through(&from->trailers, &from->headers);
+    for (field trailer; take_next(&walk, &trailer);)
+        if (eddy_http_add_trailer(response, trailer.name, trailer.value) == -ENOMEM)
+            return -ENOMEM;
+    return 0;
+}

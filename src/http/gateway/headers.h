@@ -1,0 +1,26 @@
+/* Which header fields cross a gateway, and what it adds to them (RFC 9110, section 7.6). */
+#ifndef EDDY_HTTP_GATEWAY_HEADERS_H
+#define EDDY_HTTP_GATEWAY_HEADERS_H
+
+#include "../message/reader.h"
+
+#include <eddy/http_client.h>
+#include <eddy/http_server.h>
+
+/* Returns the protocols to offer upstream, or NULL. */
+const char *eddy_gateway_offered_upgrade(const eddy_http_request *request);
+
+/* Returns the list to send upstream, for eddy_free(). Fails with EINVAL or ENOMEM. */
+const char **eddy_gateway_request_headers(eddy_http_request *request, const char *const *changes);
+
+/* Adds the headers that `from` has read, in which `Upgrade` doesn't count. Fails as adding does. */
+int eddy_gateway_copy_headers(eddy_http_response *response, const eddy_http_reader *from);
+
+/* Returns the same as a list, for eddy_free(). Fails with ENOMEM. */
+const char **eddy_gateway_response_headers(const eddy_http_reader *from);
+
+/* These leave out what can't be a trailer, and fail only with -ENOMEM. */
+int eddy_gateway_copy_request_trailers(eddy_http_call *call, const eddy_http_reader *from);
+int eddy_gateway_copy_response_trailers(eddy_http_response *response, const eddy_http_reader *from);
+
+#endif

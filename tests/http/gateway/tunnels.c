@@ -1,0 +1,116 @@
+/* Upgrades and CONNECT. */
+#include "scene.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#define OFFER(protocol) HEAD_OF("GET /") "Connection: Upgrade\r\nUpgrade: " protocol "\r\n\r\n"
+#define SWITCH(protocol)                                                                           \
+    "HTTP/1.1 101 Switching Protocols\r\nKey: k\r\nConnection: Upgrade\r\nUpgrade: " protocol      \
+    "\r\n\r\n"
+
+struct ends {
+    int client, upstream;
+};
+
+static struct ends open_tunnel(void)
+{
+    struct ends ends = {client_saying(OFFER("chat") "early"), accept_upstream()};
+    CHECK_CONTAINS(hear_until(ends.upstream, "\r\n\r\n"),
+                   "Upgrade: chat\r\nConnection: Upgrade\r\n");
+    CHECK(is_silent(ends.upstream));
+    say(ends.upstream, SWITCH("chat") "first");
+    EXPECT(ends.client, SWITCH("chat") "first");
+    EXPECT(ends.upstream, "early");
+    return ends;
+}
+
+TEST(tunnels, carry_bytes_ends_and_resets)
+{
+    set_scene(loop, NULL);
+    struct ends ends = open_tunnel();
+    CHECK(scene.closes == 1 && scene.error == 0 && scene.summary.status == 101);
+    say(ends.client, "last");
+    shutdown(ends.client, SHUT_WR);
+    CHECK_STR(hear_all(ends.upstream), "last");
+    say(ends.upstream, "reply");
+    close(ends.upstream);
+    CHECK_STR(hear_all(ends.client), "reply");
+
+    ends = open_tunnel();
+    reset(ends.upstream);
+    pass_time(EDDY_SEC(1));
+    CHECK_EQ(count_until_reset(ends.client), 0);
+}
+
+TEST(tunnels, are_opened_only_for_what_was_offered)
+{
+    set_scene(loop, NULL);
+    int client = client_saying(OFFER("h2c")), upstream = accept_upstream();
+    CHECK_LACKS(hear_until(upstream, "\r\n\r\n"), "pgrade");
+    say(upstream, UPSTREAM_OK);
+    EXPECT(client, UPSTREAM_OK);
+
+    say(client, OFFER("chat"));
+    hear_until(upstream, "\r\n\r\n");
+    say(upstream, UPSTREAM_OK);
+    EXPECT(client, UPSTREAM_OK);
+
+    say(client, OFFER("chat"));
+    hear_until(upstream, "\r\n\r\n");
+    say(upstream, SWITCH("other"));
+    const char *answer = hear_until(client, "Gateway\n");
+    CHECK_CONTAINS(answer, "HTTP/1.1 502 ");
+    CHECK_LACKS(answer, "Key");
+    await_close(upstream);
+}
+
+TEST(tunnels, follow_a_connect_that_is_allowed)
+{
+    set_scene(loop, NULL);
+    scene.options.allows_connect = true;
+    scene.options.tunnel_timeout = EDDY_SEC(100);
+    int client = client_saying(HEAD_OF("CONNECT h:1") "\r\n"), upstream = accept_upstream();
+    CHECK_CONTAINS(hear_until(upstream, "\r\n\r\n"), "CONNECT h:1 HTTP/1.1\r\nHost: h:1\r\n");
+    say(upstream, "HTTP/1.1 200 OK\r\n\r\n");
+    EXPECT(client, "HTTP/1.1 200 OK\r\n\r\n");
+    pass_time(EDDY_SEC(90));
+    say(client, "a");
+    EXPECT(upstream, "a");
+    for (int i = 0; i < 3; i++)
+        pass_time(EDDY_SEC(100));
+    await_close(client);
+    await_close(upstream);
+}
+
+static void note_server_close(eddy_http_server *server, void *arg)
+{
+    *(bool *)arg = true;
+}
+
+TEST(tunnels, get_a_shutdowns_grace)
+{
+    set_scene(loop, NULL);
+    struct ends ends = open_tunnel();
+    static bool is_closed;
+    CHECK_OK(eddy_http_server_on_close(rig.http, note_server_close, &is_closed));
+    eddy_http_server_shutdown(rig.http, EDDY_SEC(5));
+    pass_time(EDDY_SEC(4));
+    say(ends.client, "a");
+    EXPECT(ends.upstream, "a");
+    CHECK(!is_closed);
+    pass_time(EDDY_SEC(1));
+    SETTLE_UNTIL(is_closed);
+    await_close(ends.client);
+    await_close(ends.upstream);
+}
+
+TEST(tunnels, close_with_the_loop)
+{
+    set_scene(loop, NULL);
+    struct ends ends = open_tunnel();
+    eddy_loop_free(loop);
+    char byte;
+    await_fd(ends.upstream, POLLIN);
+    CHECK_LE(read(ends.upstream, &byte, 1), 0);
+}
