@@ -14,6 +14,7 @@ enum {
     /* Neighbouring writes leave in one call, up to these. */
     MOST_JOINED_WRITES = 64,
     MOST_JOINED_BYTES = 1024 * 1024,
+    SMALL_WRITE = 16 * 1024,
     ACCESS_FLAGS = EDDY_FILE_READ | EDDY_FILE_WRITE | EDDY_FILE_APPEND,
 };
 
@@ -438,6 +439,8 @@ static int run_write(struct operation *op)
             return (int)written;
         share_out(op, (uint64_t)written);
     }
+    const struct operation *next = eddy_operation_successor(op);
+    op->task.is_in_burst = next && next->kind == op->kind && next->size <= SMALL_WRITE;
     return fd < 0 ? fd : 0;
 }
 

@@ -4,6 +4,7 @@
  * - Tasks travel both ways on lock-free stacks, which the other side empties a batch at a time.
  * - One worker is woken at a time. If it takes a task and more are waiting, it wakes the next.
  * - A worker that runs out of tasks polls for a moment, for as long as that keeps paying off.
+ * - In a chain of quick tasks, the loop is told of them every few microseconds, not of each.
  */
 #include "pool.h"
 
@@ -24,7 +25,8 @@ enum {
     MOST_SKIPPED_POLLS = 256,
 };
 
-#define POLL_TIME EDDY_US(30)
+#define BURST_TIME EDDY_US(20)
+#define POLL_TIME  EDDY_US(30)
 /* Each look takes a cache line from the loop, so batches are left to build up in between. */
 #define POLL_INTERVAL 400
 
@@ -34,6 +36,8 @@ struct worker {
     list_link link;
     struct workers *workers;
     pthread_t thread;
+    /* When its burst must end, or 0 outside one. */
+    eddy_ns burst_end;
     bool running, detached, ended;
 };
 
@@ -72,7 +76,7 @@ struct workers {
     unsigned alive;
     /* The loop, and each detached worker. */
     unsigned users;
-    bool loop_waits;
+    bool loop_waits, owes_notice;
 };
 
 /* Returns true if the stack was empty. */
@@ -208,16 +212,34 @@ static void unlock_and_leave(struct workers *workers)
     free_workers(workers);
 }
 
-static void hand_back(struct workers *workers, struct task *task)
+/* Whether the loop can go on waiting to be told of finished tasks. */
+static bool extend_burst(struct worker *worker)
 {
+    eddy_ns now = real_now();
+    if (!worker->burst_end)
+        worker->burst_end = now + BURST_TIME;
+    return now < worker->burst_end;
+}
+
+static void hand_back(struct worker *worker, struct task *task)
+{
+    struct workers *workers = worker->workers;
     struct task *successor = atomic_exchange(&task->successor, task);
+    bool is_in_burst = successor && task->is_in_burst && extend_burst(worker);
     if (successor) {
-        /* At the back, so that a long chain starves nothing. */
-        pop_all(&workers->submitted, &workers->queue);
-        list_append(&workers->queue, &successor->link);
+        /* In a burst this worker takes it at once. Otherwise it queues, so as to starve nothing. */
+        if (!is_in_burst)
+            pop_all(&workers->submitted, &workers->queue);
+        list_append(is_in_burst ? workers->queue.next : &workers->queue, &successor->link);
     }
-    if (!push(&workers->finished, &task->link))
+    /* A burst leaves tasks on the stack unannounced, and must hold back no other worker's. */
+    workers->owes_notice |= push(&workers->finished, &task->link);
+    if (is_in_burst)
         return;
+    worker->burst_end = 0;
+    if (!workers->owes_notice)
+        return;
+    workers->owes_notice = false;
     if (workers->loop_waits)
         pthread_cond_signal(&workers->task_finished);
     unlock_and_wake(workers);
@@ -246,7 +268,7 @@ static void *run_worker(void *arg)
         worker->running = false;
         workers->running--;
         workers->searching++;
-        hand_back(workers, task);
+        hand_back(worker, task);
     }
     workers->searching--;
     workers->alive--;
@@ -354,7 +376,7 @@ void eddy_pool_set_limit(struct pool *pool, unsigned limit)
 static void count_task(struct pool *pool, struct task *task)
 {
     pool->tasks++;
-    task->started = false;
+    task->started = task->is_in_burst = false;
     atomic_store_explicit(&task->successor, NULL, memory_order_relaxed);
 }
 

@@ -18,6 +18,8 @@ struct task {
     /* The task that is to follow this one. It points to this one once that has run. */
     _Atomic(struct task *) successor;
     bool started;
+    /* `run` may set this if its successor is likely to be quick, so the loop can hear of both. */
+    bool is_in_burst;
 };
 
 /* A zeroed pool has no threads. It needs a limit before its first task. */
