@@ -65,19 +65,6 @@ static void remove_lines(client_request *request,
     lines->size = kept;
 }
 
-static char *put_base64(char *out, const unsigned char *data, size_t size)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < size; at += 3) {
-        uint32_t group = 0;
-        for (size_t i = at; i < at + 3; i++)
-            group = group << 8 | (i < size ? data[i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            *out++ = (char)(at + i <= size ? digits[group >> (18 - 6 * i) & 63] : '=');
-    }
-    return out;
-}
-
 /* RFC 7617. */
 static int add_basic_line(eddy_http_buffer *lines, eddy_http_view credentials)
 {
@@ -90,7 +77,7 @@ static int add_basic_line(eddy_http_buffer *lines, eddy_http_view credentials)
     if (!memchr(credentials.data, ':', credentials.size))
         plain[size++] = ':';
     char *out = eddy_http_put_text(start, "Authorization: Basic ");
-    out = eddy_http_put_text(put_base64(out, (unsigned char *)plain, size), "\r\n");
+    out = eddy_http_put_text(eddy_http_put_base64(out, (unsigned char *)plain, size), "\r\n");
     lines->size += (size_t)(out - start);
     return 0;
 }

@@ -104,3 +104,19 @@ size_t eddy_http_percent_decode(char *out, const char *text, size_t size, bool p
     }
     return written;
 }
+
+const char eddy_http_base64_digits[] =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+char *eddy_http_put_base64(char *out, const unsigned char *data, size_t size)
+{
+    const char *digits = eddy_http_base64_digits;
+    for (size_t at = 0; at < size; at += 3) {
+        uint32_t group = 0;
+        for (size_t i = at; i < at + 3; i++)
+            group = group << 8 | (i < size ? data[i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            *out++ = (char)(at + i <= size ? digits[group >> (18 - 6 * i) & 63] : '=');
+    }
+    return out;
+}

@@ -97,6 +97,11 @@ static inline char *eddy_http_put_number(char *out, uint64_t number, unsigned ba
     return end;
 }
 
+extern const char eddy_http_base64_digits[];
+
+/* The same again, for bytes in base64, with its padding. */
+char *eddy_http_put_base64(char *out, const unsigned char *data, size_t size);
+
 bool eddy_http_is_token(const char *text);
 
 /* Returns true if the string can be a field's value or a reason phrase. */
