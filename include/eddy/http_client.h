@@ -77,6 +77,9 @@ EDDY_API int eddy_http_client_use_tls(eddy_http_client *client, struct eddy_tls_
  */
 EDDY_API void eddy_http_client_close(eddy_http_client *client);
 
+/** Returns the client's loop. */
+EDDY_API eddy_loop *eddy_http_client_loop(const eddy_http_client *client);
+
 /** What a call sends. Zeroed, it is a plain GET. Everything is copied. */
 typedef struct eddy_http_call_options {
     /** sizeof(eddy_http_call_options). */

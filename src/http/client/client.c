@@ -176,6 +176,14 @@ void eddy_http_client_close(eddy_http_client *client)
         close_client(client, "the client was closed");
 }
 
+eddy_loop *eddy_http_client_loop(const eddy_http_client *client)
+{
+    if (client)
+        return client->calls.loop;
+    eddy_fail_null("HTTP client");
+    return eddy_fail_to_make("loop");
+}
+
 static int admit_call(eddy_http_client *client)
 {
     if (!client)
