@@ -6,5 +6,6 @@
 #include <eddy/http_gateway.h>
 #include <eddy/http_headers.h>
 #include <eddy/http_server.h>
+#include <eddy/http_websocket.h>
 
 #endif

@@ -36,6 +36,7 @@ http_sources = http_message_sources
 subdir('client')
 subdir('server')
 subdir('gateway')
+subdir('websocket')
 
 install_headers(
   '../../include/eddy/http.h',
@@ -80,7 +81,7 @@ foreach kind, lto_args : {'static': [], 'shared': http_lto_args}
     'eddy-http',
     http_sources,
     c_args: [library_args, lto_args],
-    dependencies: [eddy_dep, http_tls_dep, llhttp_dep],
+    dependencies: [eddy_dep, http_tls_dep, llhttp_dep, websocket_dep],
     gnu_symbol_visibility: 'hidden',
     include_directories: private_include,
     install: true,

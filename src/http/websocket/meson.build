@@ -1,0 +1,31 @@
+zlib_dep = dependency('zlib', include_type: 'system', required: get_option('zlib'))
+has_zlib = zlib_dep.found()
+
+sha1_dep = has_tls ? openssl_dep : dependency('libmd', required: false)
+has_websocket = sha1_dep.found()
+
+websocket_dep = declare_dependency(
+  compile_args: [
+    '-DHAVE_LIBCRYPTO=@0@'.format(has_tls.to_int()),
+    '-DHAVE_LIBMD=@0@'.format((has_websocket and not has_tls).to_int()),
+    '-DHAVE_GETRANDOM=@0@'.format(cc.has_header_symbol('sys/random.h', 'getrandom').to_int()),
+  ],
+  dependencies: [sha1_dep, zlib_dep],
+)
+
+http_sources += files(
+  'accept.c',
+  'connect.c',
+  'crypto.c',
+  'fault.c',
+  'group.c',
+  'handshake.c',
+  'layer.c',
+  'outgoing.c',
+  'reader.c',
+  'socket.c',
+  'utf8.c',
+  has_zlib ? 'deflate.c' : 'deflate_missing.c',
+)
+
+install_headers('../../../include/eddy/http_websocket.h', subdir: 'eddy')
