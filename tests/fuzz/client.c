@@ -5,7 +5,9 @@
  */
 #include "wire.h"
 
+#include <eddy/error.h>
 #include <eddy/http.h>
+#include <eddy/tls.h>
 
 #include <dlfcn.h>
 #include <sys/socket.h>
@@ -49,6 +51,20 @@ eddy_stream *eddy_connect(eddy_loop *loop, const char *address, const eddy_conne
     *(void **)&real = dlsym(RTLD_NEXT, "eddy_connect");
     REQUIRE(real && strncmp(address, "tcp://", 6) == 0);
     return real(loop, own_address(), options, handlers, arg);
+}
+
+/* A redirect to https:// goes nowhere. */
+eddy_tls_context *eddy_tls_default_context(void)
+{
+    return NULL;
+}
+
+eddy_stream *eddy_tls_connect(eddy_loop *loop, const char *address, eddy_tls_context *context,
+                              const eddy_tls_connect_options *options,
+                              const eddy_stream_handlers *handlers, void *arg)
+{
+    eddy_fail(ECONNREFUSED, "there is no TLS here");
+    return NULL;
 }
 
 static void act(struct call *call)

@@ -25,7 +25,7 @@ if has_http
   foreach name : ['client', 'messages', 'queries', 'server', 'urls']
     fuzzers += {
       'name': name,
-      'dependencies': [llhttp_dep, websocket_dep],
+      'dependencies': [http_tls_dep, llhttp_dep, websocket_dep],
       'include_directories': include_directories('../../src/http'),
       'objects': libeddy_http.extract_all_objects(recursive: true),
       'sources': name == 'urls' ? files('../../src/net/address.c') : [],
