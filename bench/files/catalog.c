@@ -68,6 +68,7 @@ static const struct workload file_workloads[] = {
         .name = "file-copy",
         .description = "wall time to copy a cached file of 4 MiB",
         .unit = "ns",
+        .only_peer = "libuv",
         .cases = {{1, 0, CASE_SLOW}},
     },
     {0},

@@ -2,6 +2,7 @@
 #ifndef EDDY_EDDY_H
 #define EDDY_EDDY_H
 
+#include <eddy/address.h>
 #include <eddy/backend.h>
 #include <eddy/clock.h>
 #include <eddy/completion.h>
@@ -16,6 +17,11 @@
 #include <eddy/memory.h>
 #include <eddy/net.h>
 #include <eddy/process.h>
+#include <eddy/resolver.h>
+#include <eddy/socket.h>
+#include <eddy/terminal.h>
+#include <eddy/threads.h>
+#include <eddy/udp.h>
 #include <eddy/watch.h>
 #include <eddy/work.h>
 

@@ -1,12 +1,10 @@
-/* Streams, the socket server, the connector, addresses, names and UDP. */
+/* Streams, the socket server and the connector, without the names that <sys/socket.h> takes. */
 #ifndef EDDY_NET_H
 #define EDDY_NET_H
 
-#include <eddy/address.h>
 #include <eddy/connector.h>
-#include <eddy/resolver.h>
+#include <eddy/handover.h>
 #include <eddy/server.h>
 #include <eddy/stream.h>
-#include <eddy/udp.h>
 
 #endif
