@@ -150,8 +150,9 @@ EDDY_API void eddy_server_close(eddy_server *server);
 
 /**
  * As eddy_server_close(), but turns nobody away who has connected already: it first accepts and
- * emits what waits in the backlog, in the next I/O phase, and lets handshakes finish. The backlog
- * of an inherited socket is left to the other processes. eddy_server_close() cuts this short.
+ * emits what waits in the backlog, in the next I/O phase and despite a pause or `max_connections`,
+ * and lets handshakes finish. The backlog of an inherited socket is left to the other processes.
+ * eddy_server_close() cuts this short.
  */
 EDDY_API void eddy_server_close_when_accepted(eddy_server *server);
 

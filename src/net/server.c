@@ -90,8 +90,10 @@ static void make_due(eddy_server *server)
 static bool has_room(const eddy_server *server)
 {
     size_t most = server->options.max_connections;
-    return !server->is_paused && server->state <= SERVER_TAKING_LAST && !server->is_backing_off &&
-           (!most || server->group.count < most);
+    /* What is left in the backlog then can't wait for a better time: it is reset. */
+    if (server->state != SERVER_LISTENING)
+        return server->state == SERVER_TAKING_LAST;
+    return !server->is_paused && !server->is_backing_off && (!most || server->group.count < most);
 }
 
 /* Starts or stops accepting, to match the server's state. */

@@ -84,6 +84,18 @@ TEST(closing, when_accepted_turns_nobody_away)
     CHECK_TRACE("connection server-close close");
 }
 
+TEST(closing, when_accepted_takes_the_backlog_despite_a_pause_and_the_limit)
+{
+    eddy_server_options options = {.size = sizeof options, .max_connections = 1};
+    eddy_server *server = traced(eddy_listen(loop, "0", &options));
+    eddy_server_pause(server);
+    close(join_backlog(server));
+    close(join_backlog(server));
+    eddy_server_close_when_accepted(server);
+    CHECK_OK(eddy_run(loop));
+    CHECK_TRACE("connection connection server-close close close");
+}
+
 TEST(closing, a_shutdown_waits_for_the_last_connection_and_no_longer)
 {
     eddy_server *server = traced(eddy_listen(loop, "0", NULL));
