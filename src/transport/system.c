@@ -62,25 +62,29 @@ int eddy_socket_accept(int listener)
 
 int eddy_socket_connect_result(int fd)
 {
-    int error = 0;
-    socklen_t size = sizeof error;
-    if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size) < 0)
-        return -errno;
-    if (error)
-        return -error;
-    /* Reading the error clears it, and libkqueue reads it first. */
     struct sockaddr_storage peer = {0}, local = {0};
     socklen_t peer_size = sizeof peer;
     socklen_t local_size = sizeof local;
     if (getsockname(fd, (struct sockaddr *)&local, &local_size) < 0)
         return -errno;
-    /* On BSD, a Unix socket loses its peer's name when that has answered and closed. */
-    if (local.ss_family == AF_UNIX)
-        return 0;
-    if (getpeername(fd, (struct sockaddr *)&peer, &peer_size) < 0)
-        return errno == ENOTCONN ? -ECONNREFUSED : -errno;
     /* With nobody listening on a local port, TCP may pick that very port and answer itself. */
-    return memcmp(&peer, &local, local_size) == 0 ? -ECONNREFUSED : 0;
+    if (local.ss_family != AF_UNIX && getpeername(fd, (struct sockaddr *)&peer, &peer_size) == 0)
+        return memcmp(&peer, &local, local_size) == 0 ? -ECONNREFUSED : 0;
+    /* The peer has answered and gone. Asking for the error would clear it; reading finds it. */
+    if (eddy_bytes_arrived(fd))
+        return 0;
+    int error = 0;
+    socklen_t size = sizeof error;
+    if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size) < 0)
+        return -errno;
+    /* libkqueue takes the error first. On BSD, a Unix socket whose peer has closed has no peer. */
+    return error || local.ss_family == AF_UNIX ? -error : -ECONNREFUSED;
+}
+
+bool eddy_socket_is_connected(int fd)
+{
+    struct sockaddr_storage peer;
+    return getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0;
 }
 
 #ifdef SO_REUSEPORT_LB

@@ -27,6 +27,9 @@ int eddy_socket_accept(int listener);
 /* How a connect() went, once its socket is writable. */
 int eddy_socket_connect_result(int fd);
 
+/* False once the connection has been reset or has timed out. */
+bool eddy_socket_is_connected(int fd);
+
 int eddy_socket_set(int fd, int level, int name, int value);
 
 /* Lets several sockets listen on one port, with the load shared out where the system can. */

@@ -2,6 +2,7 @@
 #include "peer.h"
 
 #include <netdb.h>
+#include <poll.h>
 #include <sys/un.h>
 
 static struct record record;
@@ -64,6 +65,21 @@ THREADED_TEST(connector, output_and_the_end_wait_for_the_connection)
     RUN_UNTIL(loop, record.closes);
     CHECK(record.connects == 1 && record.drains == 1 && record.ends == 1 && !record.errors);
     CHECK_EQ(record.received, 8 * MB);
+}
+
+TEST(connector, an_answer_from_before_a_reset_comes_before_the_error)
+{
+    eddy_server *server = eddy_listen(loop, "0", NULL);
+    eddy_server_pause(server);
+    CHECK(eddy_connect(loop, eddy_server_address(server), NULL, &recording, &record));
+    await_fd(eddy_server_fd(server), POLLIN);
+    int fd = close_after_test(accept(eddy_server_fd(server), NULL, NULL));
+    write_text(fd, "421 busy");
+    reset_connection(fd);
+    RUN_UNTIL(loop, record.closes || record.ends);
+    CHECK_STR(record.text, "421 busy");
+    if (!is_on_libkqueue(loop))
+        CHECK_EQ(record.error, -ECONNRESET);
 }
 
 TEST(connector, a_refusal_names_the_address)
