@@ -282,9 +282,9 @@ EDDY_API void eddy_stream_finish(eddy_stream *stream);
  * close, use eddy_stream_end() or eddy_stream_finish(), because this call doesn't wait for the
  * peer.
  *
- * Queued output that the kernel won't take at once is lost. Then `error` says so, with -ECANCELED,
- * and a TCP peer sees a reset, not a clean end. Otherwise only `close` follows, unless the stream
- * had failed already.
+ * Queued output that the kernel won't take at once is lost, and so is what TCP has yet to send if
+ * input is unread. Then `error` says so, with -ECANCELED, and a TCP peer sees a reset, not a clean
+ * end. Otherwise only `close` follows, unless the stream had failed already.
  */
 EDDY_API void eddy_stream_close(eddy_stream *stream);
 

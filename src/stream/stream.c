@@ -180,8 +180,7 @@ void eddy_stream_opened(eddy_stream *stream)
 /* Unread input would have the close reset the connection, or keep the peer from reading. */
 static bool drops_input(const eddy_stream *stream)
 {
-    return stream->input == INPUT_STOPPED && stream->phase != PHASE_OPENING &&
-           (stream->is_cut || stream->output_state >= OUTPUT_ENDING);
+    return stream->input == INPUT_STOPPED && stream->phase != PHASE_OPENING;
 }
 
 void eddy_stream_update_input(eddy_stream *stream)
@@ -388,6 +387,16 @@ static void fail_output(eddy_stream *stream)
     stream->has_lost_output |= eddy_stream_queued(stream) > 0;
 }
 
+static void stop_input(eddy_stream *stream)
+{
+    if (stream->input > INPUT_ENDING)
+        return;
+    struct rarities *rarities = stream_rarities(stream);
+    if (rarities && rarities->sink && eddy_stream_poll(stream) & EDDY_STREAM_HAS_INPUT)
+        rarities->pipe_options |= PIPE_LEFT_INPUT;
+    stream->input = stream->input == INPUT_OPEN ? INPUT_STOPPED : INPUT_OVER;
+}
+
 static void begin_closing(eddy_stream *stream)
 {
     if (stream_is_closing(stream))
@@ -397,16 +406,13 @@ static void begin_closing(eddy_stream *stream)
         stream->output_state = OUTPUT_ENDING;
     else if (stream->output_state == OUTPUT_OPEN)
         stream->output_state = OUTPUT_FLUSHING;
-    bool leaves_input = stream->input <= INPUT_ENDING;
+    stop_input(stream);
     stream->phase = PHASE_CLOSING;
     if (stream->extras)
         progress_cancel(&stream->extras->idle, stream->group->loop);
     struct rarities *rarities = stream_rarities(stream);
-    if (rarities) {
+    if (rarities)
         progress_cancel(&rarities->progress, stream->group->loop);
-        if (rarities->sink && leaves_input && eddy_stream_poll(stream) & EDDY_STREAM_HAS_INPUT)
-            rarities->pipe_options |= PIPE_LEFT_INPUT;
-    }
     stream->input = INPUT_OVER;
     stream->ops->set_reading(stream, false);
     if (stream->ops->stop)
@@ -497,8 +503,9 @@ static void check_lingering(eddy_loop *loop, eddy_timer timer, void *arg)
     eddy_ns limit = stream->extras->write_limit ? stream->extras->write_limit : LINGER_LIMIT;
     eddy_ns quiet = eddy_now(loop) - progress->moved_at;
     eddy_ns step = quiet < EDDY_SEC(1) ? quiet / 2 + EDDY_MS(5) : EDDY_MS(500);
+    /* The last bytes may leave between the two questions, and 0 would stop the asking. */
     if (!closing_loses_output(stream) ||
-        !progress_check(progress, loop, limit, step, eddy_stream_in_flight(stream)))
+        !progress_check(progress, loop, limit, step, eddy_stream_in_flight(stream) + 1))
         begin_closing(stream);
 }
 
@@ -528,7 +535,7 @@ static void end_output(eddy_stream *stream)
     } else {
         stream->output_state = OUTPUT_OVER;
         if (result == END_BY_CLOSING)
-            begin_closing(stream);
+            stop_input(stream);
         else if (stream->is_below)
             eddy_output_await_drain(stream, false);
     }
@@ -589,11 +596,7 @@ void eddy_stream_finish(eddy_stream *stream)
         return;
     }
     stop_writes(stream);
-    struct rarities *rarities = stream_rarities(stream);
-    if (rarities && rarities->sink && eddy_stream_poll(stream) & EDDY_STREAM_HAS_INPUT)
-        rarities->pipe_options |= PIPE_LEFT_INPUT;
-    if (stream->input <= INPUT_ENDING)
-        stream->input = stream->input == INPUT_OPEN ? INPUT_STOPPED : INPUT_OVER;
+    stop_input(stream);
     eddy_stream_update_input(stream);
     eddy_stream_advance(stream);
 }
@@ -650,6 +653,21 @@ void eddy_stream_lose_output(eddy_stream *stream, int error)
     }
 }
 
+static void note_doomed_output(eddy_stream *stream)
+{
+    const struct rarities *rarities = stream_rarities(stream);
+    if (stream->is_cut || stream->error || (rarities && rarities->hand_over))
+        return;
+    uint64_t doomed = stream->ops->ask(stream, ASK_DOOMED);
+    if (!doomed)
+        return;
+    note_error(stream, eddy_fail(ECANCELED,
+                                 "the stream was closed with input unread, so TCP drops %" PRIu64
+                                 " bytes of output",
+                                 doomed));
+    stream->has_lost_output = true;
+}
+
 /* Neither side may take output that was cut short for the whole. */
 static void settle_output(eddy_stream *stream)
 {
@@ -658,6 +676,7 @@ static void settle_output(eddy_stream *stream)
     uint64_t unsent = stream->output_state == OUTPUT_FAILED ? 0 : eddy_stream_queued(stream);
     if (unsent && !eddy_loop_is_inherited(stream->group->loop))
         eddy_stream_give_up_output(stream);
+    note_doomed_output(stream);
     eddy_output_drop(stream);
 }
 

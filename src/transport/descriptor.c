@@ -43,6 +43,8 @@ static int set_listener(eddy_stream *stream, struct descriptor *descriptor, unsi
 int eddy_descriptor_set_reading(eddy_stream *stream, struct descriptor *descriptor, bool reading,
                                 eddy_io_fn reader)
 {
+    if (stream->input == INPUT_STOPPED && descriptor_is_shared(stream, descriptor))
+        reading = false;
     return set_listener(stream, descriptor, HAS_READER, reading ? reader : NULL);
 }
 

@@ -21,6 +21,13 @@ enum {
     FIRST_OWN_FLAG = 1 << 8,
 };
 
+/* Is somebody else to go on using it, whom a shutdown, a reset or dropped input would hit? */
+static inline bool descriptor_is_shared(const eddy_stream *stream,
+                                        const struct descriptor *descriptor)
+{
+    return descriptor->flags & (IS_BORROWED | IS_STANDARD_OUTPUT) || stream_is_inherited(stream);
+}
+
 /* These are the transport's operations of the same names. `reader` gets the stream. */
 int eddy_descriptor_set_reading(eddy_stream *stream, struct descriptor *descriptor, bool reading,
                                 eddy_io_fn reader);

@@ -10,7 +10,9 @@
 
 enum {
     /* The last send asked the kernel to wait for the end of the output. */
-    SOCKET_IS_CORKED = SOCKET_IS_TCP << 1
+    SOCKET_IS_CORKED = SOCKET_IS_TCP << 1,
+    /* The peer's end has been read, so no input can have the close reset the connection. */
+    SOCKET_HAS_MET_END = SOCKET_IS_TCP << 2,
 };
 
 static struct descriptor *descriptor_of(eddy_stream *stream)
@@ -18,11 +20,9 @@ static struct descriptor *descriptor_of(eddy_stream *stream)
     return &stream->transport.descriptor;
 }
 
-/* Would a shutdown or a reset also hit somebody who is to go on using the socket? */
 static bool is_shared(const eddy_stream *stream)
 {
-    return stream->transport.descriptor.flags & (IS_BORROWED | IS_STANDARD_OUTPUT) ||
-           stream_is_inherited(stream);
+    return descriptor_is_shared(stream, &stream->transport.descriptor);
 }
 
 static bool stream_readable(eddy_loop *loop, int fd, void *arg)
@@ -35,6 +35,8 @@ static bool stream_readable(eddy_loop *loop, int fd, void *arg)
         eddy_passing_read(stream, chunk);
     } else if (chunk) {
         ssize_t result = recv(fd, chunk->data, chunk->room, MSG_DONTWAIT);
+        if (!result)
+            descriptor_of(stream)->flags |= SOCKET_HAS_MET_END;
         descriptor_report_read(stream, chunk, result < 0 ? -errno : result);
     }
     return true;
@@ -106,6 +108,17 @@ static int end_output(eddy_stream *stream)
     return eddy_fail_system(errno, "can't end the output of fd %d", descriptor->fd);
 }
 
+/* POLLHUP also follows two half-closes, and on macOS one, after which output still leaves. */
+static unsigned poll_socket(const eddy_stream *stream)
+{
+    const struct descriptor *descriptor = &stream->transport.descriptor;
+    unsigned state = eddy_descriptor_poll(descriptor->fd);
+    if (state & EDDY_STREAM_PEER_GONE && descriptor->flags & SOCKET_IS_TCP &&
+        eddy_socket_is_connected(descriptor->fd))
+        state ^= EDDY_STREAM_PEER_GONE;
+    return state;
+}
+
 /*
  * A reset throws away what the kernel holds, and closing causes one if input is waiting or still to
  * come. What has been sent once is ahead of any reset that later input could cause.
@@ -113,15 +126,28 @@ static int end_output(eddy_stream *stream)
 static bool closing_loses(const eddy_stream *stream, bool resets)
 {
     int fd = stream->transport.descriptor.fd;
+    unsigned flags = stream->transport.descriptor.flags;
     /* The end of the output counts as a byte. */
-    size_t end = stream->output_state == OUTPUT_OVER;
-    if ((!resets && stream->input == INPUT_OVER) ||
-        !(stream->transport.descriptor.flags & SOCKET_IS_TCP) || is_shared(stream) ||
+    size_t end = stream->output_state == OUTPUT_OVER && !is_shared(stream);
+    if (!(flags & SOCKET_IS_TCP) ||
+        (resets ? is_shared(stream) : flags & (SOCKET_HAS_MET_END | IS_BORROWED)) ||
         eddy_bytes_unacknowledged(fd) <= end)
         return false;
-    unsigned state = eddy_descriptor_poll(fd);
-    return !(state & EDDY_STREAM_PEER_GONE) &&
-           (resets || state & EDDY_STREAM_HAS_INPUT || eddy_bytes_unsent(fd));
+    unsigned state = poll_socket(stream);
+    if (state & EDDY_STREAM_PEER_GONE)
+        return false;
+    return resets || state & EDDY_STREAM_HAS_INPUT ||
+           (!(state & EDDY_STREAM_PEER_ENDED) && eddy_bytes_unsent(fd));
+}
+
+static size_t doomed_bytes(const eddy_stream *stream)
+{
+    int fd = stream->transport.descriptor.fd;
+    unsigned flags = stream->transport.descriptor.flags;
+    if (!(flags & SOCKET_IS_TCP) || flags & SOCKET_HAS_MET_END || is_shared(stream))
+        return 0;
+    size_t unsent = eddy_bytes_unsent(fd);
+    return unsent && eddy_bytes_arrived(fd) ? unsent : 0;
 }
 
 static uint64_t ask(const eddy_stream *stream, enum question question)
@@ -129,13 +155,15 @@ static uint64_t ask(const eddy_stream *stream, enum question question)
     int fd = stream->transport.descriptor.fd;
     switch (question) {
     case ASK_POLL:
-        return eddy_descriptor_poll(fd);
+        return poll_socket(stream);
     case ASK_ARRIVED:
         return eddy_bytes_arrived(fd);
     case ASK_IN_FLIGHT:
         return eddy_bytes_unacknowledged(fd);
     case ASK_STALLED_FOR:
         return 0;
+    case ASK_DOOMED:
+        return doomed_bytes(stream);
     default:
         return closing_loses(stream, question == ASK_RESET_LOSES);
     }

@@ -1,5 +1,6 @@
 #include "peer.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 static struct record record;
@@ -179,6 +180,117 @@ TEST(closing, finish_sends_the_last_bytes_despite_unread_input)
     CHECK_OK(eddy_run(loop));
     char text[8];
     CHECK_EQ(read(pair.far, text, sizeof text), 4);
+}
+
+/* The kernel takes this much at once, but can't send it to a peer that isn't reading. */
+#define HELD_BY_KERNEL (MB / 4)
+
+static struct socket_pair open_pair_with_input(void)
+{
+    struct socket_pair pair = open_tcp_pair();
+    int room = HELD_BY_KERNEL;
+    CHECK_OK(setsockopt(pair.near, SOL_SOCKET, SO_SNDBUF, &room, sizeof room));
+    write_text(pair.far, "unread");
+    await_fd(pair.near, POLLIN);
+    return pair;
+}
+
+/* Unread input has the close look like a reset, so this doesn't ask for a clean end. */
+static void check_late_reader_gets_all(eddy_loop *loop, int fd)
+{
+    for (int i = 0; i < 3; i++)
+        tick_now(loop);
+    for (size_t offset = 0; offset < HELD_BY_KERNEL; tick_now(loop)) {
+        char bytes[4096];
+        ssize_t size = recv(fd, bytes, sizeof bytes, MSG_DONTWAIT);
+        CHECK(size > 0 || (size < 0 && errno == EAGAIN));
+        offset += size > 0 ? (size_t)size : 0;
+    }
+}
+
+TEST(closing, finish_outlasts_a_peer_that_has_half_closed_behind_unread_input)
+{
+    struct socket_pair pair = open_pair_with_input();
+    CHECK_OK(shutdown(pair.far, SHUT_WR));
+    eddy_stream *stream = open_stream(loop, pair.near, &recording, &record);
+    CHECK_GE(eddy_stream_write(stream, pattern(0), HELD_BY_KERNEL), 0);
+    eddy_stream_finish(stream);
+    check_late_reader_gets_all(loop, pair.far);
+    CHECK_OK(eddy_run(loop));
+    CHECK(record.closes == 1 && !record.errors);
+}
+
+TEST(closing, a_stream_that_only_writes_outlasts_unread_input)
+{
+    struct socket_pair pair = open_pair_with_input();
+    eddy_stream *stream =
+        eddy_stream_open(loop, hand_over(pair.near), EDDY_STREAM_WRITE, &recording, &record);
+    CHECK_GE(eddy_stream_write(stream, pattern(0), HELD_BY_KERNEL), 0);
+    eddy_stream_end(stream);
+    check_late_reader_gets_all(loop, pair.far);
+    CHECK_OK(eddy_run(loop));
+    CHECK(record.closes == 1 && !record.errors);
+}
+
+TEST(closing, a_forked_child_s_reply_outlasts_unread_input)
+{
+    require_fork(loop);
+    struct socket_pair pair = open_pair_with_input(), signal = open_socket_pair();
+    eddy_stream *stream =
+        eddy_stream_open(loop, hand_over(pair.near), EDDY_STREAM_DUPLEX, NULL, NULL);
+    pid_t child = fork_child();
+    if (child == 0) {
+        await_fd(signal.far, POLLIN);
+        eddy_stream_write(stream, pattern(0), HELD_BY_KERNEL);
+        eddy_stream_finish(stream);
+        for (int i = 0; i < 3; i++)
+            tick_now(loop);
+        write_text(signal.far, "sent");
+        _exit(eddy_run(loop) < 0);
+    }
+    eddy_stream_close(stream);
+    CHECK_OK(eddy_run(loop));
+    write_text(signal.near, "yours");
+    await_fd(signal.near, POLLIN);
+    check_late_reader_gets_all(loop, pair.far);
+    CHECK_OK(wait_for_child(child));
+}
+
+TEST(closing, output_that_unread_input_dooms_is_an_error)
+{
+    struct socket_pair pair = open_pair_with_input();
+    eddy_stream *stream = open_stream(loop, pair.near, &recording, &record);
+    CHECK_GE(eddy_stream_write(stream, pattern(0), HELD_BY_KERNEL), 0);
+    eddy_stream_close(stream);
+    CHECK_OK(eddy_run(loop));
+    CHECK_EQ(record.error, -ECANCELED);
+}
+
+TEST(closing, finish_does_not_hold_up_a_peer_that_writes_before_it_reads)
+{
+    struct socket_pair pair = open_socket_pair();
+    eddy_stream *stream = open_stream(loop, pair.near, &recording, &record);
+    CHECK_EQ(eddy_stream_write(stream, pattern(0), MB), EDDY_STREAM_FULL);
+    eddy_stream_finish(stream);
+    for (int i = 0; i < 256; i++) {
+        CHECK_EQ(send(pair.far, pattern(0), 4096, MSG_DONTWAIT), 4096);
+        tick_now(loop);
+    }
+    CHECK_EQ(read_pattern_to_end(loop, pair.far), MB);
+    CHECK_EQ(record.received, 0);
+}
+
+TEST(closing, finish_leaves_a_borrowed_socket_s_input_alone)
+{
+    struct socket_pair pair = open_socket_pair();
+    eddy_stream *stream = eddy_stream_open(loop, pair.near, EDDY_STREAM_DUPLEX | EDDY_STREAM_BORROW,
+                                           &recording, &record);
+    CHECK_EQ(eddy_stream_write(stream, pattern(0), MB), EDDY_STREAM_FULL);
+    eddy_stream_finish(stream);
+    write_text(pair.far, "next");
+    CHECK_NO_SPIN(loop);
+    char text[8];
+    CHECK_EQ(recv(pair.near, text, sizeof text, MSG_DONTWAIT), 4);
 }
 
 TEST(closing, output_that_close_loses_is_an_error_on_both_sides)
