@@ -216,7 +216,8 @@ static inline bool stream_is_flowing(const eddy_stream *stream)
 
 static inline bool stream_holds_input(const eddy_stream *stream)
 {
-    return stream_rarities(stream) && stream->extras->rarities->input.first;
+    const struct rarities *rarities = stream_rarities(stream);
+    return rarities && rarities->input.first;
 }
 
 static inline int stream_fd(const eddy_stream *stream)
