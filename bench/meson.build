@@ -43,11 +43,12 @@ bench_cpu_sysctl = {'darwin': 'machdep.cpu.brand_string', 'netbsd': 'machdep.cpu
 # that gives its sources for each helper: 'eddy', 'libev', 'libevent', 'libuv' or 'epoll'.
 bench_catalogs = []
 bench_families = []
-foreach family : ['jobs', 'lines', 'spawn', 'udp', 'files', 'watching']
-  if import('fs').is_file(family / 'meson.build')
-    subdir(family)
-  endif
-endforeach
+subdir('jobs')
+subdir('lines')
+subdir('spawn')
+subdir('udp')
+subdir('files')
+subdir('watching')
 
 eddy_bench = executable(
   'eddy-bench',
@@ -165,8 +166,7 @@ subdir('http_client')
 
 subdir('http')
 
-foreach folder : ['tls', 'websocket']
-  if import('fs').is_file(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('tls')
+if import('fs').is_file('websocket/meson.build')
+  subdir('websocket')
+endif

@@ -20,13 +20,12 @@ eddy.eddy_add_periodic_timer.restype = c_uint64
 def run(loop: c_void_p) -> None:
     interrupted = False
 
-    @SignalFn
     def on_interrupt(_loop: int, _signo: int, _arg: int) -> None:
         nonlocal interrupted
         interrupted = True
         eddy.eddy_stop(loop)
 
-    listener = (loop, int(signal.SIGINT), on_interrupt, None)
+    listener = (loop, int(signal.SIGINT), SignalFn(on_interrupt), None)
     failed = eddy.eddy_add_signal(*listener) < 0
     # The listener alone shouldn't keep the loop running.
     eddy.eddy_reference_signal(*listener, False)
@@ -39,15 +38,16 @@ def run(loop: c_void_p) -> None:
         raise KeyboardInterrupt
 
 
-@TimerFn
 def on_tick(_loop: int, _timer: int, _arg: int) -> None:
     print("tick", flush=True)
 
 
 def main() -> None:
     loop = c_void_p(eddy.eddy_loop_new(None))
+    # C holds no reference to a callback, so this one must outlive the timer.
+    tick = TimerFn(on_tick)
     try:
-        if not eddy.eddy_add_periodic_timer(loop, c_int64(100_000_000), on_tick, None):
+        if not eddy.eddy_add_periodic_timer(loop, c_int64(100_000_000), tick, None):
             raise OSError(eddy.eddy_last_error().decode())
         run(loop)
     except KeyboardInterrupt:

@@ -38,14 +38,10 @@ if has_http
   examples += {'http_proxy': executable('http_proxy', 'http_proxy.c', dependencies: eddy_http_dep)}
 endif
 foreach name : ['on_pty', 'supervisor', 'udp_echo', 'copy_file', 'tail_follow', 'watch_tree']
-  if import('fs').is_file(name + '.c')
-    examples += {name: executable(name, name + '.c', dependencies: eddy_dep)}
-  endif
+  examples += {name: executable(name, name + '.c', dependencies: eddy_dep)}
 endforeach
-foreach name : ['tls_echo', 'https_hello']
-  if import('fs').is_file(name + '.c') and has_tls and has_http
-    examples += {name: executable(name, name + '.c', dependencies: [eddy_tls_dep, eddy_http_dep])}
-  endif
+foreach name : has_tls and has_http ? ['tls_echo', 'https_hello'] : []
+  examples += {name: executable(name, name + '.c', dependencies: [eddy_tls_dep, eddy_http_dep])}
 endforeach
 
 examples += {

@@ -12,11 +12,9 @@ subdir('stream')
 subdir('transport')
 subdir('net')
 subdir('process')
-foreach folder : ['fs', 'fs/watch', 'net/udp']
-  if import('fs').is_file(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('fs')
+subdir('fs/watch')
+subdir('net/udp')
 
 configure_file(output: 'config.h', configuration: config)
 private_include = include_directories('.')
@@ -52,9 +50,5 @@ eddy_dep = declare_dependency(
 meson.override_dependency('eddy', eddy_dep)
 pkgconfig.generate(libeddy, description: 'An event loop with a choice of backends')
 
-foreach folder : ['tls']
-  if import('fs').is_file(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('tls')
 subdir('http')

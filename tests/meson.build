@@ -26,11 +26,12 @@ subdir('bench')
 subdir('install')
 subdir('model')
 subdir('load')
-foreach folder : ['work', 'resolver', 'udp', 'files', 'watch', 'tls']
-  if import('fs').is_file(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('work')
+subdir('resolver')
+subdir('udp')
+subdir('files')
+subdir('watch')
+subdir('tls')
 if has_http
   subdir('http/message')
   subdir('http/client')

@@ -1,5 +1,6 @@
 /* Random file operations, while the watches are at work. Each mirror must converge on the disk. */
 #include "rig.h"
+#include "seeds.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -71,9 +72,9 @@ static bool operate(void)
     }
 }
 
-static void run_model(eddy_loop *loop, uint64_t first_seed, int rounds)
+static void run_model(eddy_loop *loop, uint64_t start, int rounds)
 {
-    seed = first_seed;
+    seed = start;
     struct mirror *mirrors[] = {
         watch_tree(loop, "top"),     watch_tree(loop, "way"),   watch_path(loop, "top/a"),
         watch_path(loop, "top/b/c"), watch_path(loop, "way/a"),
@@ -94,9 +95,8 @@ static void run_model(eddy_loop *loop, uint64_t first_seed, int rounds)
     CHECK_GE(mirrors[0]->changes, rounds);
 }
 
-/* EDDY_WATCH_SEED=N makes a longer run from that seed. */
 SCENARIO(model, mirrors_converge)
 {
-    const char *chosen = getenv("EDDY_WATCH_SEED");
-    run_model(loop, chosen ? strtoull(chosen, NULL, 10) : 1, chosen ? 1500 : 60);
+    /* One run, which EDDY_TEST_RUNS makes longer. */
+    run_model(loop, first_seed(), (int)(60 + end_seed(0) - first_seed()));
 }
