@@ -1,6 +1,6 @@
 /* Random file operations, while the watches are at work. Each mirror must converge on the disk. */
 #include "rig.h"
-#include "seeds.h"
+#include "support/seeds.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
