@@ -2,11 +2,11 @@
 # The rows of bench/http/compare: what is asked in each, and how it is measured.
 # shellcheck disable=SC2034 # compare reads the variables that describe a row.
 declare build folder load_core duration
-declare -a tls_rows
+declare -a tls_rows proxy_rows
 declare -A ports
 
 all_rows=(keep-alive pipelined browser late new-connection 9000-connections download file upload
-    echo idle-memory client-small client-single client-large "${tls_rows[@]}")
+    echo idle-memory client-small client-single client-large "${tls_rows[@]}" "${proxy_rows[@]}")
 
 browser_headers='Connection: keep-alive
 Sec-Ch-Ua: "Chromium";v="124", "Not-A.Brand";v="99"
@@ -28,6 +28,7 @@ Cookie: visit=8f14e45fceea167a5a36dedd4bea2543c9f0f895fb98ab9159f51fd0297e236d; 
 choose_row() {
     kind=load unit=us path=/ connections=256 depth=1 reuse=keep stretch=1 requests=0
     headers='' body=/dev/null expected=$folder/greeting absent='' scheme=http load='' echoes=false
+    is_proxied=false
     case $1 in
     pipelined) depth=16 ;;
     browser) headers=$browser_headers ;;
@@ -43,7 +44,9 @@ choose_row() {
     client-single) kind=client connections=1 requests=5000 ;;
     client-large) kind=client path=/file connections=4 requests=500 expected=$folder/large ;;
     tls-*) choose_tls_row "$1" ;;
+    proxy*) choose_proxy_row "$1" ;;
     esac
+    $is_proxied || absent+=' haproxy haproxy-splice'
     [[ $scheme == https ]] || absent+=' libevent libevent-tuned'
 }
 
@@ -59,8 +62,7 @@ write_requests() {
     done >"$folder/requests"
 }
 
-start_server() {
-    local upload=()
+start_origin() {
     case $1 in
     eddy-*) start_eddy "$1" ;;
     evhttp) start_evhttp "$1" ;;
@@ -70,6 +72,11 @@ start_server() {
     nginx) start_nginx ;;
     bare) start_bare ;;
     esac
+}
+
+start_server() {
+    local upload=()
+    if $is_proxied; then start_proxy "$1"; else start_origin "$1"; fi
     [[ $scheme == http ]] || check_tls_settings "$1"
     ! $echoes || return 0
     [[ ! -s $body ]] || upload=(--data-binary "@$body")

@@ -39,10 +39,23 @@ stop_servers() {
     done
 }
 
+# A server that can't choose a port gets one that another program has just given back.
+find_free_port() {
+    start_program "$1" "$build/bench/http/http-bare" /dev/null keep
+    stop_server "$1"
+}
+
+# start_peer SERVER COMMAND...: the command writes SERVER.pid once it has its port, so no load can
+# reach somebody else's server.
+start_peer() {
+    rm -f "$folder/$1.pid"
+    taskset -c "$server_core" "${@:2}" 2>"$folder/$1.log" &
+    pids[$1]=$!
+    await_file "$folder/$1.pid" $! "$folder/$1.log"
+}
+
 start_nginx() {
-    # nginx can't choose a port, so it gets one that another program has just given back.
-    start_program nginx "$build/bench/http/http-bare" /dev/null keep
-    stop_server nginx
+    find_free_port nginx
     local tls=';' sendfile=on
     if [[ $scheme == https ]]; then
         # With TLS it reads files into its buffers, and larger ones take fewer reads.
@@ -65,11 +78,7 @@ http {
     }
 }
 END
-    rm -f "$folder/nginx.pid"
-    taskset -c "$server_core" nginx -p "$folder" -c nginx.conf -e stderr 2>"$folder/nginx.log" &
-    pids[nginx]=$!
-    # It writes its id once it has the port, so no load can reach somebody else's server.
-    await_file "$folder/nginx.pid" $! "$folder/nginx.log"
+    start_peer nginx nginx -p "$folder" -c nginx.conf -e stderr
 }
 
 # start_eddy SERVER

@@ -69,6 +69,13 @@ TEST(upstreams, that_refuse_an_upload_are_heard)
     CHECK(scene.closes == 1 && scene.error == 0);
 }
 
+/* A filter's end, and its relay's reset, take time. */
+static void await_closes(int count)
+{
+    while (scene.closes < count)
+        pass_time(EDDY_MS(100));
+}
+
 TEST(cuts, in_a_response_never_look_like_its_end)
 {
     set_scene(loop, NULL);
@@ -77,6 +84,7 @@ TEST(cuts, in_a_response_never_look_like_its_end)
         int client = client_saying(GET("/")), upstream = accept_request();
         say(upstream, answers[i]);
         close(upstream);
+        await_closes(i + 1);
         CHECK_STR(hear_all(client), answers[i]);
         CHECK_EQ(scene.error, -EPROTO);
     }
@@ -84,14 +92,15 @@ TEST(cuts, in_a_response_never_look_like_its_end)
     say(upstream, "HTTP/1.1 200 OK\r\n\r\na");
     EXPECT(client, OK_CHUNKED "1\r\na\r\n");
     reset(upstream);
+    await_closes(3);
     CHECK_STR(hear_all(client), "");
 
-    require_no_filters("a reset that follows at once, on a clock that stands still");
     client = client_saying("GET / HTTP/1.0\r\n\r\n");
     upstream = accept_request();
     say(upstream, OK_CHUNKED "1\r\na\r\n");
     hear_until(client, "\r\n\r\na");
     close(upstream);
+    await_closes(4);
     pass_time(EDDY_SEC(1));
     CHECK_EQ(count_until_reset(client), 0);
 }
@@ -111,6 +120,7 @@ TEST(clients, that_go_end_the_call)
     set_scene(loop, NULL);
     int client = client_saying(GET("/")), upstream = accept_request();
     reset(client);
+    await_closes(1);
     await_close(upstream);
     CHECK(scene.closes == 1 && scene.error < 0);
 
@@ -119,7 +129,8 @@ TEST(clients, that_go_end_the_call)
     say(upstream, OK_CHUNKED);
     EXPECT(client, OK_CHUNKED);
     close(client);
-    pass_time(EDDY_SEC(1));
+    await_closes(2);
+    CHECK_LE(eddy_now(loop), EDDY_SEC(3));
     await_close(upstream);
     CHECK(scene.closes == 2 && scene.error < 0);
 }
