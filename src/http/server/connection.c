@@ -43,6 +43,8 @@ typedef struct http_connection {
     uint32_t in_flight;
     uint8_t state;
     bool is_paused : 1, has_served : 1;
+    /* The last read was large, so another would fill the backlog. */
+    bool is_flooded : 1;
     /* The program hears that the connection was cut, so eddy_loop_free() needn't say so. */
     bool is_cut_told : 1;
     /* The state's limit has passed, but waits for the output to arrive, or for input to be read. */
@@ -248,9 +250,10 @@ static void hold_input(http_connection *connection)
      * client that has gone adds nothing, so the rest is taken, to let its socket go.
      */
     const http_exchange *exchange = connection->exchange;
+    bool is_wasteful = connection->is_flooded && exchange && eddy_http_exchange_is_paused(exchange);
     bool must_pause =
-        waiting && !channel->is_gone &&
-        (waiting >= MOST_BACKLOG || (exchange && eddy_http_exchange_may_upgrade(exchange)));
+        !channel->is_gone && (waiting >= MOST_BACKLOG || is_wasteful ||
+                              (waiting && exchange && eddy_http_exchange_may_upgrade(exchange)));
     if (must_pause == connection->is_paused || !channel->stream)
         return;
     connection->is_paused = must_pause;
@@ -427,6 +430,7 @@ static void on_data(eddy_stream *stream, const char *data, size_t size, void *ar
     if (connection->state == CLOSING)
         return;
     channel->has_answered = false;
+    connection->is_flooded = size >= MOST_BACKLOG / 2;
     channel->owed -= (int64_t)size;
     if (connection->backlog.data) {
         add_to_backlog(connection, data, size);

@@ -530,6 +530,11 @@ void eddy_http_exchange_retire(http_exchange *exchange)
     }
 }
 
+bool eddy_http_exchange_is_paused(const http_exchange *exchange)
+{
+    return awaits_body(&exchange->request) && !is_read(&exchange->request) && !wants_body(exchange);
+}
+
 bool eddy_http_exchange_may_upgrade(const http_exchange *exchange)
 {
     const eddy_http_request *request = &exchange->request;

@@ -75,6 +75,9 @@ void eddy_http_report_finished(http_channel *channel, const http_exchange *curre
 /* In a forked child: drops what the parent has written and has yet to queue. */
 void eddy_http_exchange_forget_output(http_exchange *exchange);
 
+/* Returns true if the program holds back a body that has more to come. */
+bool eddy_http_exchange_is_paused(const http_exchange *exchange);
+
 /* Returns true if the input that follows the request may have to go back to the stream. */
 bool eddy_http_exchange_may_upgrade(const http_exchange *exchange);
 
