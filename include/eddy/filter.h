@@ -71,8 +71,9 @@ enum {
  * leaves unfiltered, and input that has yet to be delivered goes through the filter. If it has a
  * handshake, the stream gets `connect` once that is over.
  *
- * Fails with EINVAL, EPIPE if either direction is over, ENOMEM, or the error of `open`. Any failure
- * also fails the stream, so that nothing meant for the filter can leave without it.
+ * Fails with EINVAL, EPIPE if the stream is closing or is sending its last output, ENOMEM, or the
+ * error of `open`. Any failure also fails the stream, so that nothing meant for the filter can
+ * leave without it.
  */
 EDDY_API eddy_filter *eddy_stream_push_filter(eddy_stream *stream, const eddy_filter_ops *ops,
                                               void *arg);
@@ -108,7 +109,10 @@ EDDY_API void eddy_filter_set_handshake_timeout(eddy_filter *filter, eddy_ns lim
  */
 EDDY_API int eddy_filter_deliver(eddy_filter *filter, const void *data, size_t size);
 
-/** Says that the input is over, after what has been delivered. No more is read from below. */
+/**
+ * Says that the input is over, after what has been delivered. No more is read from below. During
+ * the handshake it fails the stream instead, with -ECONNRESET.
+ */
 EDDY_API void eddy_filter_deliver_end(eddy_filter *filter);
 
 /**

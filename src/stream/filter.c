@@ -20,6 +20,10 @@ struct eddy_filter {
     eddy_timer handshake_timer;
     /* The end of the data that `receive` is looking at, or NULL. */
     const char *received_end;
+    /* How much has been delivered before the stream above was open. */
+    size_t early_input;
+    /* The stream below has been open, whatever it is now. */
+    bool has_connected;
     bool is_ready, has_failed;
     /* One of the operations that may run the program's handlers is running. */
     bool is_delivering;
@@ -78,6 +82,14 @@ void eddy_filter_fail(eddy_filter *filter, int error)
 
 /* Input. */
 
+/* A handshake may need input that the program doesn't want yet. */
+static bool needs_input(const eddy_filter *filter)
+{
+    return filter->is_wanted ||
+           (filter->above->phase == PHASE_OPENING && SIZED_FUNCTION(filter->ops, receive) &&
+            filter->early_input < EDDY_STREAM_HIGH_WATER);
+}
+
 static void update_below(eddy_filter *filter)
 {
     /* Input that nobody will take must not hold back the closing, or a failure, of the stream
@@ -89,8 +101,7 @@ static void update_below(eddy_filter *filter)
                                                                                      : INPUT_OVER;
         eddy_stream_make_due(below);
     }
-    bool is_needed = filter->is_wanted || filter->above->phase == PHASE_OPENING;
-    if (is_needed && !filter->is_paused && !filter->is_full && !filter->has_input_ended &&
+    if (needs_input(filter) && !filter->is_paused && !filter->is_full && !filter->has_input_ended &&
         is_working(filter))
         eddy_stream_resume(filter->below);
     else
@@ -109,7 +120,7 @@ static int set_reading(eddy_stream *stream, bool reading)
 
 static bool can_open(const eddy_filter *filter)
 {
-    return filter->is_ready && filter->above->phase == PHASE_OPENING &&
+    return filter->is_ready && filter->above->phase == PHASE_OPENING && filter->has_connected &&
            filter->below->phase != PHASE_OPENING;
 }
 
@@ -144,7 +155,9 @@ int eddy_filter_deliver(eddy_filter *filter, const void *data, size_t size)
         eddy_stream_received(filter->above, data, size);
     else if (eddy_stream_received_later(filter->above, data, size))
         return -ENOMEM;
-    if (filter->is_wanted)
+    if (filter->above->phase == PHASE_OPENING)
+        filter->early_input += size;
+    if (needs_input(filter))
         return 0;
     filter->is_full = SIZED_FUNCTION(filter->ops, resume) != NULL;
     return EDDY_STREAM_FULL;
@@ -390,6 +403,7 @@ static void on_connect(eddy_stream *below, void *arg)
 {
     (void)below;
     eddy_filter *filter = arg;
+    filter->has_connected = true;
     if (is_working(filter) && !start_handshake(filter) && can_open(filter))
         eddy_stream_opened(filter->above);
 }
@@ -402,7 +416,7 @@ static void pass_closing_on(eddy_filter *filter)
     eddy_stream *above = filter->above, *below = filter->below;
     if (below->phase != PHASE_CLOSED || !is_working(filter))
         return;
-    if (filter->is_ready)
+    if (can_open(filter))
         eddy_stream_opened(above);
     bool holds_input = (filter->is_paused || filter->is_full) && above->input == INPUT_OPEN &&
                        above->phase != PHASE_OPENING;
@@ -671,9 +685,11 @@ static int open_filter(eddy_filter *filter, void *arg)
         return result;
     }
     filter->is_ready |= result != EDDY_FILTER_HANDSHAKE;
-    if (!filter->is_ready && stream->phase == PHASE_OPEN)
+    filter->has_connected = filter->below->phase == PHASE_OPEN;
+    /* `open` may have put a filter with a handshake below. */
+    if (stream->phase == PHASE_OPEN && !(filter->is_ready && filter->has_connected))
         stream->phase = PHASE_OPENING;
-    if (filter->below->phase == PHASE_OPEN && (result = start_handshake(filter)))
+    if (filter->has_connected && (result = start_handshake(filter)))
         return result;
     if (stream->drain != DRAIN_UNWANTED && stream->drain != DRAIN_DUE)
         eddy_output_await_drain(stream, false);

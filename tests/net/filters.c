@@ -213,3 +213,80 @@ TEST(filters, a_peer_that_ends_and_goes_isn_t_a_failure_unless_output_is_lost)
         CHECK_EQ(far.error, writes ? -EPIPE : 0);
     }
 }
+
+static const eddy_filter_ops passing = {.size = sizeof passing};
+
+static int begin_handshake(eddy_filter *filter, void *state, void *arg)
+{
+    return EDDY_FILTER_HANDSHAKE;
+}
+
+static int pass_up(eddy_filter *filter, void *state, const char *data, size_t size)
+{
+    return eddy_filter_deliver(filter, data, size);
+}
+
+static int stack_on_scrambler(eddy_filter *filter, void *state, void *arg)
+{
+    CHECK(eddy_stream_push_filter(eddy_filter_below(filter), &scrambler, NULL));
+    return 0;
+}
+
+TEST(filters, a_connection_that_fails_below_one_gets_no_connect)
+{
+    eddy_connect_options options = {.size = sizeof options, .filter = &passing};
+    char address[300];
+    snprintf(address, sizeof address, "unix:%s", scratch_path());
+    CHECK(eddy_connect(loop, address, &options, &recording, &near));
+    RUN_UNTIL(loop, near.closes);
+    CHECK(near.error == -ENOENT && !near.connects);
+    remove_scratch_folder();
+}
+
+TEST(filters, a_handshake_that_fails_below_one_gives_no_connection)
+{
+    static const eddy_filter_ops stacking = {.size = sizeof stacking, .open = stack_on_scrambler};
+    eddy_server *servers[2] = {eddy_listen(loop, "0", NULL), eddy_listen(loop, "0", NULL)};
+    CHECK_OK(eddy_server_add_filter(servers[0], &scrambler, NULL, NULL));
+    CHECK_OK(eddy_server_add_filter(servers[0], &passing, NULL, NULL));
+    CHECK_OK(eddy_server_add_filter(servers[1], &stacking, NULL, NULL));
+    for (int i = 0; i < 2; i++) {
+        CHECK_OK(eddy_server_on_connection(servers[i], keep, NULL));
+        CHECK_OK(eddy_server_on_handshake_error(servers[i], note_refusal, NULL));
+        near = (struct record){0};
+        eddy_stream *client =
+            eddy_connect(loop, eddy_server_address(servers[i]), NULL, &recording, &near);
+        CHECK_OK(eddy_stream_printf(client, "GET / HTTP/1.1\r\n"));
+        RUN_UNTIL(loop, accepted || near.ends || near.closes);
+        CHECK(!accepted);
+        CHECK_TRACE("the peer doesn't scramble");
+        eddy_stream_close(client);
+        RUN_UNTIL(loop, near.closes);
+    }
+}
+
+TEST(filters, input_waits_for_a_handshake_that_waits_for_something_else)
+{
+    static const eddy_filter_ops deaf = {.size = sizeof deaf, .open = begin_handshake};
+    static const eddy_filter_ops eager = {
+        .size = sizeof eager, .open = begin_handshake, .receive = pass_up};
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    for (int is_eager = 0; is_eager < 2; is_eager++) {
+        eddy_stream *ends[2];
+        size_t size = is_eager ? 2 * MB : 10;
+        near = (struct record){0};
+        CHECK_OK(eddy_stream_pair(loop, ends));
+        CHECK_OK(eddy_stream_set_handlers(ends[0], &checking, &near));
+        eddy_filter *filter = eddy_stream_push_filter(ends[0], is_eager ? &eager : &deaf, NULL);
+        CHECK_GE(eddy_stream_write(ends[1], pattern(0), size), 0);
+        eddy_stream_end(ends[1]);
+        ticks_while_waiting(loop, EDDY_SEC(1));
+        CHECK(!near.received && !near.errors);
+        CHECK_GE(eddy_stream_queued(ends[1]), is_eager ? MB : 0);
+        eddy_filter_ready(filter);
+        RUN_UNTIL(loop, near.ends);
+        CHECK_EQ(near.received, size);
+        eddy_stream_close(ends[0]);
+        RUN_UNTIL(loop, near.closes);
+    }
+}
