@@ -77,8 +77,12 @@ eddy_http_response *eddy_http_log_report(http_channel *channel, uint64_t later)
         return NULL;
     eddy_http_response *oldest = OWNER_OF(log->leaving.next, eddy_http_response, log_link);
     uint64_t unsent = less(unsent_size(channel), log->size - oldest->size + later);
-    if (unsent && channel->stream)
+    if (unsent && channel->stream) {
+        /* A filter may have queued its last words since the `drain` that was asked for. */
+        if (eddy_stream_queued(channel->stream))
+            eddy_stream_await_drain(channel->stream);
         return NULL;
+    }
     list_remove(&oldest->log_link);
     log->size -= oldest->size;
     log->count--;

@@ -92,6 +92,7 @@ TEST(finish, comes_once_for_a_client_that_went_unanswered)
 {
     serve_with_log(loop, keep, false);
     reset(client_saying(GET("/")));
+    pass_time(EDDY_SEC(1));
     SETTLE_UNTIL(finished);
     CHECK(last.status == 0 && last.error < 0 && last.bytes_sent == 0);
     eddy_http_end_text(rig.response, "late");
