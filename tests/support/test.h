@@ -15,7 +15,7 @@
  *
  * meson runs each program once for each backend. By hand:
  *
- *     EDDY_BACKEND=poll build/tests/test-loop --filter 'timers/fire*'
+ *     EDDY_BACKEND=poll build/dev/tests/test-loop --filter 'timers/fire*'
  */
 #ifndef TESTS_SUPPORT_TEST_H
 #define TESTS_SUPPORT_TEST_H
