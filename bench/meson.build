@@ -29,7 +29,6 @@ foreach name, ends : {
 endforeach
 
 bench_system = host_machine.system()
-bench_origin = bench_system == 'darwin' ? '@loader_path' : '$ORIGIN'
 bench_has_sysctl = cc.has_function(
   'sysctlbyname',
   prefix: '#include <sys/types.h>\n#include <sys/sysctl.h>',
@@ -80,7 +79,7 @@ eddy_bench = executable(
   ],
   dependencies: [eddy_dep, cc.find_library('m', required: false)],
   install: true,
-  install_rpath: bench_origin / bench_paths['bin_to_lib'],
+  install_rpath: own_folder / bench_paths['bin_to_lib'],
 )
 install_man('eddy-bench.1')
 
@@ -157,7 +156,7 @@ foreach name, needs : bench_libraries
     include_directories: [bench_include, include_directories('adapters' / name)],
     install: true,
     install_dir: bench_helper_dir,
-    install_rpath: bench_origin / bench_paths['helpers_to_lib'],
+    install_rpath: own_folder / bench_paths['helpers_to_lib'],
     objects: bench_worker.extract_all_objects(recursive: false),
   )
 endforeach

@@ -28,6 +28,9 @@ library_link_args = cc.get_supported_link_arguments(
   '-Wl,-Bsymbolic-functions',
   '-Wl,-z,nodelete',
 )
+# A program's run path doesn't serve the libraries that its libraries need, so ours look beside
+# themselves for each other.
+own_folder = host_machine.system() == 'darwin' ? '@loader_path' : '$ORIGIN'
 
 libeddy = library(
   'eddy',

@@ -85,6 +85,7 @@ foreach kind, lto_args : {'static': [], 'shared': http_lto_args}
     gnu_symbol_visibility: 'hidden',
     include_directories: private_include,
     install: true,
+    install_rpath: own_folder,
     kwargs: kind == 'shared' ? {'version': meson.project_version()} : {},
     link_args: [library_link_args, lto_args],
     link_depends: version_script,

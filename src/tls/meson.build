@@ -28,6 +28,7 @@ libeddy_tls = library(
   gnu_symbol_visibility: 'hidden',
   include_directories: private_include,
   install: true,
+  install_rpath: own_folder,
   link_args: library_link_args,
   link_depends: version_script,
   version: meson.project_version(),
