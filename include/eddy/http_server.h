@@ -220,7 +220,8 @@ EDDY_API eddy_loop *eddy_http_loop(const eddy_http_request *request);
 
 /*
  * The request's body and events. A body waits until it is asked for, which is also when a client
- * that expects "100 Continue" gets it. If the response ends first, the body is dropped.
+ * that expects "100 Continue" gets it. If the response ends before then, the body is dropped. One
+ * that `data` or `end` has asked for goes on after the response's end, and `close` waits for it.
  */
 
 /** A request's events. All but `close` are optional. The table isn't copied, so make it static. */
@@ -241,8 +242,9 @@ typedef struct eddy_http_handlers {
     void (*hangup)(eddy_http_request *request, void *arg);
     /**
      * The last event, which comes once: free `arg` here. `error` is 0 if the response was ended and
-     * queued whole. Otherwise it is a negative errno, eddy_last_error() has the cause, and writes
-     * fail with -EPIPE. The response must still be ended, here or later.
+     * queued whole, and a body that was asked for has come whole. Otherwise it is a negative errno,
+     * eddy_last_error() has the cause, and writes fail with -EPIPE. A response that wasn't ended
+     * must still be, here or later.
      */
     void (*close)(eddy_http_request *request, int error, void *arg);
 } eddy_http_handlers;
