@@ -77,7 +77,7 @@ EDDY_API void eddy_request_phases(eddy_loop *loop, unsigned phases);
 EDDY_API void eddy_request_trim(eddy_loop *loop);
 
 /**
- * While the loop is being freed, has eddy_loop_free() return the calling thread's last failure,
+ * Now or while the loop is being freed, has eddy_loop_free() return this thread's last failure,
  * `error`, which no handler has heard of. The first such failure stands.
  */
 EDDY_API void eddy_report_loss(eddy_loop *loop, int error);

@@ -1,11 +1,15 @@
 /* A stream's life: its handlers, its input, and the ways in which it closes. */
 #include "stream.h"
 
+#include <eddy/embed.h>
+
 #include <errno.h>
 #include <inttypes.h>
 
 /* How long a stream that is ending waits for a peer that takes nothing, unless it has a limit. */
 #define LINGER_LIMIT EDDY_SEC(60)
+/* How often a stream whose input has ended asks whether its connection is still there. */
+#define HALF_OPEN_STEP EDDY_SEC(5)
 
 enum {
     CHUNKS_FOR_EACH_TURN = 64,
@@ -278,6 +282,38 @@ void eddy_stream_input_ended(eddy_stream *stream)
     eddy_stream_make_due(stream);
 }
 
+static void check_half_open(eddy_loop *loop, eddy_timer timer, void *arg)
+{
+    (void)loop;
+    (void)timer;
+    eddy_stream *stream = arg;
+    const eddy_stream *source = stream->extras->rarities->source;
+    /* What the peer sent whole before it went must reach the other side of a relay whole. */
+    if (!(eddy_stream_poll(stream) & EDDY_STREAM_PEER_GONE) ||
+        stream->output_state != OUTPUT_OPEN || (source && eddy_stream_queued(source)))
+        return;
+    eddy_stream_lost(stream, eddy_fail(ECONNRESET, "the peer has gone, after ending its side"),
+                     false);
+}
+
+/* A socket at its end is always readable, so no backend can wait for its failure. */
+static void watch_half_open(eddy_stream *stream)
+{
+    if (stream->phase != PHASE_OPEN || stream->output_state != OUTPUT_OPEN || stream->is_below ||
+        !stream->ops->ask(stream, ASK_IS_TCP))
+        return;
+    eddy_loop *loop = stream->group->loop;
+    struct rarities *rarities = eddy_stream_rarities(stream);
+    eddy_timer timer =
+        rarities ? eddy_add_periodic_timer(loop, HALF_OPEN_STEP, check_half_open, stream) : 0;
+    if (!timer) {
+        eddy_stream_break(stream, -ENOMEM);
+        return;
+    }
+    rarities->progress.timer = timer;
+    eddy_reference_timer(loop, timer, false);
+}
+
 static void deliver_end(eddy_stream *stream)
 {
     const struct rarities *rarities = stream_rarities(stream);
@@ -291,10 +327,14 @@ static void deliver_end(eddy_stream *stream)
     void (*end)(eddy_stream *, void *) = SIZED_FUNCTION(stream->handlers, end);
     if (stream->output_state == OUTPUT_FAILED)
         return;
+    /* A destination that is still joined has failed, and is about to pass that on. */
+    bool awaits_failure =
+        rarities && rarities->sink && !(rarities->pipe_options & EDDY_PIPE_KEEP_OPEN);
     if (end)
         eddy_stream_raise(stream, "stream end", end);
-    else if (!rarities || !rarities->source)
+    else if (!awaits_failure && (!rarities || !rarities->source))
         eddy_stream_end(stream);
+    watch_half_open(stream);
 }
 
 static void serve_input(eddy_stream *stream)
@@ -512,10 +552,12 @@ static void check_lingering(eddy_loop *loop, eddy_timer timer, void *arg)
 static void linger(eddy_stream *stream)
 {
     struct rarities *rarities = closing_loses_output(stream) ? eddy_stream_rarities(stream) : NULL;
-    if (rarities)
+    if (rarities) {
+        progress_cancel(&rarities->progress, stream->group->loop);
         rarities->progress = (struct progress){
             eddy_add_timer(stream->group->loop, EDDY_MS(1), check_lingering, stream),
             eddy_now(stream->group->loop), BACKLOG_UNKNOWN};
+    }
     if (!rarities || !rarities->progress.timer) {
         begin_closing(stream);
         return;
@@ -685,7 +727,10 @@ static void raise_error(eddy_stream *stream)
     eddy_loop *loop = stream->group->loop;
     void (*fn)(eddy_stream *, int, const char *, void *) = SIZED_FUNCTION(stream->handlers, error);
     if (!fn) {
-        if (stream->has_lost_output && stream->error == ECANCELED && eddy_loop_is_closing(loop))
+        /* A peer's going is ordinary, and its own doing. A full disk is neither. */
+        bool is_full = stream->error == ENOSPC || stream->error == EDQUOT || stream->error == EFBIG;
+        if (stream->has_lost_output &&
+            (is_full || (stream->error == ECANCELED && eddy_loop_is_closing(loop))))
             eddy_report_loss(loop, eddy_stream_recall_error(stream));
         return;
     }

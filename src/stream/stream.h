@@ -115,7 +115,7 @@ struct rarities {
     void (*hand_over)(eddy_stream *stream, void *arg);
     void *hand_over_arg;
     char *error_message;
-    /* For lingering. */
+    /* For lingering, and before that for watching a half-open connection. */
     struct progress progress;
     unsigned pipe_options, turns_while_failing;
 };

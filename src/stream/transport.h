@@ -38,6 +38,8 @@ enum question {
     /* Would a close, or a reset, now lose output that the kernel has taken? */
     ASK_CLOSE_LOSES,
     ASK_RESET_LOSES,
+    /* Only then can the peer's end be followed by a reset, or by probes that get no answer. */
+    ASK_IS_TCP,
     /* How much of that is a close sure to lose, because of input that is unread? */
     ASK_DOOMED,
 };

@@ -9,10 +9,8 @@
 #include <fcntl.h>
 
 enum {
-    /* The last send asked the kernel to wait for the end of the output. */
-    SOCKET_IS_CORKED = SOCKET_IS_TCP << 1,
     /* The peer's end has been read, so no input can have the close reset the connection. */
-    SOCKET_HAS_MET_END = SOCKET_IS_TCP << 2,
+    SOCKET_HAS_MET_END = SOCKET_IS_TCP << 1,
 };
 
 static struct descriptor *descriptor_of(eddy_stream *stream)
@@ -47,13 +45,9 @@ static int set_reading(eddy_stream *stream, bool reading)
     return eddy_descriptor_set_reading(stream, descriptor_of(stream), reading, stream_readable);
 }
 
-static int hint_for(eddy_stream *stream, enum send_sequel sequel)
+static int hint_for(const eddy_stream *stream, enum send_sequel sequel)
 {
-    if (sequel == SEQUEL_NOTHING || is_shared(stream))
-        return 0;
-    if (sequel == SEQUEL_END)
-        descriptor_of(stream)->flags |= SOCKET_IS_CORKED;
-    return EDDY_SEND_MORE;
+    return sequel == SEQUEL_NOTHING || is_shared(stream) ? 0 : EDDY_SEND_MORE;
 }
 
 static void describe_send(eddy_stream *stream, eddy_send *send, enum send_sequel sequel)
@@ -98,11 +92,10 @@ static int end_output(eddy_stream *stream)
     const struct descriptor *descriptor = descriptor_of(stream);
     if (is_shared(stream))
         return END_BY_CLOSING;
-    /* The close that is about to follow says the same, unless a duplicate keeps the socket open. */
-    if (stream->input > INPUT_ENDING && !stream->is_below &&
-        !(descriptor->flags & (IS_ADOPTED | SOCKET_IS_CORKED)))
-        return END_DONE;
-    /* ENOTCONN follows a reset, which reading reports better. */
+    /*
+     * A close alone wouldn't do: a forked child may have a copy, and unread input makes it a reset.
+     * ENOTCONN follows a reset, which reading reports better.
+     */
     if (shutdown(descriptor->fd, SHUT_WR) == 0 || errno == ENOTCONN)
         return END_DONE;
     return eddy_fail_system(errno, "can't end the output of fd %d", descriptor->fd);
@@ -127,10 +120,13 @@ static bool closing_loses(const eddy_stream *stream, bool resets)
 {
     int fd = stream->transport.descriptor.fd;
     unsigned flags = stream->transport.descriptor.flags;
+    /* A Unix socket loses only the end: its peer reads a reset instead, even after a shutdown. */
+    if (!(flags & SOCKET_IS_TCP))
+        return !resets && !is_shared(stream) && stream->input == INPUT_STOPPED &&
+               eddy_descriptor_poll(fd) == EDDY_STREAM_HAS_INPUT;
     /* The end of the output counts as a byte. */
     size_t end = stream->output_state == OUTPUT_OVER && !is_shared(stream);
-    if (!(flags & SOCKET_IS_TCP) ||
-        (resets ? is_shared(stream) : flags & (SOCKET_HAS_MET_END | IS_BORROWED)) ||
+    if ((resets ? is_shared(stream) : flags & (SOCKET_HAS_MET_END | IS_BORROWED)) ||
         eddy_bytes_unacknowledged(fd) <= end)
         return false;
     unsigned state = poll_socket(stream);
@@ -162,6 +158,8 @@ static uint64_t ask(const eddy_stream *stream, enum question question)
         return eddy_bytes_unacknowledged(fd);
     case ASK_STALLED_FOR:
         return 0;
+    case ASK_IS_TCP:
+        return stream->transport.descriptor.flags & SOCKET_IS_TCP;
     case ASK_DOOMED:
         return doomed_bytes(stream);
     default:

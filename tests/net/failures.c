@@ -1,6 +1,9 @@
 /* A cut is never shown as an end, and what had arrived comes before the error. */
 #include "peer.h"
 
+#include <eddy/clock.h>
+
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -280,4 +283,81 @@ TEST(failures, input_behind_an_urgent_byte_is_no_end_and_comes_before_the_error)
     eddy_stream_resume(stream);
     RUN_UNTIL(loop, first.closes);
     CHECK_STR(first.text, "hello");
+}
+
+TEST(failures, a_relay_with_a_silent_side_notices_a_reset_that_follows_the_end)
+{
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    struct relay relay = open_relay(loop);
+    CHECK_OK(eddy_stream_pipe(relay.to, relay.from, 0));
+    CHECK_OK(shutdown(relay.sender, SHUT_WR));
+    await_fd(eddy_stream_fd(relay.from), POLLIN);
+    ticks_while_waiting(loop, EDDY_SEC(20));
+    CHECK(first.ends == 1 && first.closes == 0);
+    reset_connection(relay.sender);
+    await_fd(eddy_stream_fd(relay.from), 0);
+    ticks_while_waiting(loop, EDDY_SEC(20));
+    CHECK_EQ(first.error, -ECONNRESET);
+    RUN_UNTIL(loop, second.closes);
+}
+
+static int open_full_device(void)
+{
+    int fd = open("/dev/full", O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        skip_test("there is no /dev/full");
+    return fd;
+}
+
+TEST(failures, an_upload_that_could_not_be_stored_gets_no_clean_end)
+{
+    require_resets(loop);
+    struct socket_pair pair = open_tcp_pair();
+    eddy_stream *to =
+        eddy_stream_open(loop, open_full_device(), EDDY_STREAM_WRITE, &recording, &second);
+    CHECK_OK(eddy_stream_pipe(open_stream(loop, pair.near, NULL, NULL), to, 0));
+    write_text(pair.far, "upload");
+    CHECK_OK(shutdown(pair.far, SHUT_WR));
+    CHECK_EQ(read_to_reset(loop, pair.far), 0);
+    CHECK_EQ(second.error, -ENOSPC);
+}
+
+TEST(failures, a_full_disk_that_no_handler_heard_of_is_the_result_of_freeing)
+{
+    int fd = open_full_device();
+    eddy_loop *own = eddy_loop_new(eddy_loop_backend(loop));
+    CHECK_OK(eddy_stream_write(eddy_stream_open(own, fd, EDDY_STREAM_WRITE, NULL, NULL), "x", 1));
+    CHECK_OK(eddy_run(own));
+    CHECK_EQ(eddy_loop_free(own), -ENOSPC);
+}
+
+static void keep_stream(eddy_stream *stream, void *place)
+{
+    *(eddy_stream **)place = stream;
+    CHECK_OK(eddy_stream_set_handlers(stream, &recording, &first));
+}
+
+TEST(failures, the_end_reaches_the_peer_though_a_copy_of_the_socket_is_open)
+{
+    eddy_stream *stream = NULL;
+    eddy_server *server = eddy_listen(loop, "0", NULL);
+    CHECK_OK(eddy_server_on_connection(server, keep_stream, (void *)&stream));
+    int peer = connect_to_loopback(eddy_server_port(server));
+    RUN_UNTIL(loop, stream);
+    close_after_test(dup(eddy_stream_fd(stream)));
+    await_fd(peer, POLLOUT);
+    CHECK_OK(shutdown(peer, SHUT_WR));
+    RUN_UNTIL(loop, first.ends);
+    eddy_stream_end(stream);
+    CHECK_EQ(read_pattern_to_end(loop, peer), 0);
+}
+
+TEST(failures, finishing_a_unix_socket_with_unread_input_shows_no_reset)
+{
+    struct socket_pair pair = open_socket_pair();
+    eddy_stream *stream = open_stream(loop, pair.near, &recording, &first);
+    write_text(pair.far, "unread");
+    eddy_stream_finish(stream);
+    RUN_UNTIL(loop, first.closes);
+    CHECK_EQ(read(pair.far, &(char){0}, 1), 0);
 }
