@@ -74,6 +74,7 @@ void eddy_stream_unpipe(eddy_stream *from)
 bool eddy_pipe_forward(eddy_stream *from, const char *data, size_t size)
 {
     eddy_stream *to = sink_of(from);
+    stream_touch(from, true);
     int result = eddy_stream_write(to, data, size);
     if (result == EDDY_STREAM_FULL) {
         from->holds |= HOLD_THROTTLED;

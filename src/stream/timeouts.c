@@ -5,12 +5,16 @@
 
 #include <errno.h>
 
-/* A source that waits for its destination is moving for as long as that is. */
+/* What a stream has piped is moving for as long as its destination's peer is taking it. */
 static uint64_t backlog_of(const eddy_stream *stream)
 {
     uint64_t backlog = eddy_stream_in_flight(stream);
-    if (stream->holds & HOLD_THROTTLED)
-        backlog += eddy_stream_in_flight(stream->extras->rarities->sink);
+    const struct rarities *rarities = stream_rarities(stream);
+    if (rarities && rarities->sink)
+        return backlog + eddy_stream_in_flight(rarities->sink);
+    /* The input's end has undone that pipe, but in a relay the one back leads to the same place. */
+    if (!backlog && rarities && rarities->source && stream->input == INPUT_OVER)
+        return eddy_stream_in_flight(rarities->source);
     return backlog;
 }
 

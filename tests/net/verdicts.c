@@ -106,6 +106,34 @@ TEST(verdicts, a_source_that_waits_for_a_slow_destination_isn_t_idle)
     eddy_stream_abort(to);
 }
 
+TEST(verdicts, nor_is_one_whose_last_bytes_the_destination_is_still_taking)
+{
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    for (int ends = 0; ends < 2; ends++) {
+        record = (struct record){0};
+        struct socket_pair in = open_socket_pair(), out = open_socket_pair();
+        eddy_stream *from = open_stream(loop, in.near, &recording, &record);
+        eddy_stream *to = open_stream(loop, out.near, NULL, NULL);
+        CHECK_OK(eddy_stream_pipe(from, to, 0));
+        CHECK_OK(eddy_stream_pipe(to, from, 0));
+        CHECK_OK(eddy_stream_set_timeout(from, EDDY_SEC(8)));
+        eddy_stream *sender = open_stream(loop, in.far, NULL, NULL);
+        eddy_stream_write(sender, pattern(0), 110000);
+        eddy_stream_pause(sender);
+        if (ends)
+            eddy_stream_end(sender);
+        for (int i = 0; i < 3; i++) {
+            ticks_while_waiting(loop, EDDY_SEC(6));
+            sip(out.far);
+        }
+        eddy_ns stopped = eddy_now(loop);
+        CHECK(!record.errors);
+        RUN_UNTIL(loop, record.closes);
+        CHECK_EQ(record.error, -ETIMEDOUT);
+        CHECK_GE(eddy_now(loop), stopped + EDDY_SEC(8));
+    }
+}
+
 TEST(verdicts, a_connection_that_came_up_while_the_program_was_away_is_in_time)
 {
     CHECK_OK(eddy_use_virtual_clock(loop));
