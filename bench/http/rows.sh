@@ -2,11 +2,12 @@
 # The rows of bench/http/compare: what is asked in each, and how it is measured.
 # shellcheck disable=SC2034 # compare reads the variables that describe a row.
 declare build folder load_core duration
-declare -a tls_rows proxy_rows
+declare -a tls_rows proxy_rows websocket_rows
 declare -A ports
 
 all_rows=(keep-alive pipelined browser late new-connection 9000-connections download file upload
-    echo idle-memory client-small client-single client-large "${tls_rows[@]}" "${proxy_rows[@]}")
+    echo idle-memory client-small client-single client-large "${tls_rows[@]}" "${proxy_rows[@]}"
+    "${websocket_rows[@]}")
 
 browser_headers='Connection: keep-alive
 Sec-Ch-Ua: "Chromium";v="124", "Not-A.Brand";v="99"
@@ -43,6 +44,7 @@ choose_row() {
     client-small) kind=client requests=20000 ;;
     client-single) kind=client connections=1 requests=5000 ;;
     client-large) kind=client path=/file connections=4 requests=500 expected=$folder/large ;;
+    ws-*) choose_websocket_row "$1" ;;
     tls-*) choose_tls_row "$1" ;;
     proxy*) choose_proxy_row "$1" ;;
     esac
@@ -76,6 +78,10 @@ start_origin() {
 
 start_server() {
     local upload=()
+    if [[ $kind == websocket ]]; then
+        start_websocket_server "$1"
+        return
+    fi
     if $is_proxied; then start_proxy "$1"; else start_origin "$1"; fi
     [[ $scheme == http ]] || check_tls_settings "$1"
     ! $echoes || return 0

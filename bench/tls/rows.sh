@@ -56,12 +56,12 @@ check_tls_settings() {
     [[ $report == *TLSv1.3*"$tls_cipher"*"$tls_group"* ]] || fail "$1 chose other settings: $report"
 }
 
-measure_tls() {
+# measure_paced SERVER COMMAND...: the load writes a line before and after its work, and waits.
+measure_paced() {
     local gauge=cpu_time scale=1000 before after
     [[ $load != idle ]] || gauge=resident_bytes scale=1
     coproc LOAD {
-        taskset -c "$load_core" "$build/bench/tls/tls-load" "$load" "${ports[$1]}" "$connections" \
-            "$requests"
+        taskset -c "$load_core" "${@:2}"
     }
     read -r -u "${LOAD[0]}" _ || fail "the load on $1 didn't start"
     before=$("$gauge" "$1")
@@ -71,4 +71,8 @@ measure_tls() {
     echo >&"${LOAD[1]}"
     wait
     awk "BEGIN { print ($after - $before) / $scale / $requests }"
+}
+
+measure_tls() {
+    measure_paced "$1" "$build/bench/tls/tls-load" "$load" "${ports[$1]}" "$connections" "$requests"
 }
