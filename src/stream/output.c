@@ -353,6 +353,12 @@ int eddy_output_set_timeout(eddy_stream *stream, eddy_ns limit)
         stream->output->progress.moved_at = eddy_now(stream->group->loop);
     if (stream->ops->update)
         stream->ops->update(stream);
+    /* A connection that a server hands over loses its limit, and may then be idle for long. */
+    const struct extras *extras = stream->extras;
+    if (!limit && !extras->idle_limit && !extras->rarities && !extras->dropped) {
+        eddy_free(stream->extras);
+        stream->extras = NULL;
+    }
     return restart_timeout(stream);
 }
 

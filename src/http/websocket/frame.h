@@ -55,29 +55,6 @@ static inline char *frame_put_header(char *out, unsigned first, uint64_t length,
     return out + FRAME_KEY_SIZE;
 }
 
-/* Copies bytes, masked or unmasked with `key`. Returns true if the copy is all ASCII. */
-static inline bool frame_mask(char *out, const char *data, size_t size, const char *key)
-{
-    typedef uint32_t block __attribute__((vector_size(16)));
-    uint32_t word;
-    memcpy(&word, key, sizeof word);
-    block keys = {word, word, word, word}, seen = {0};
-    size_t at = 0;
-#pragma GCC unroll 4
-    for (size_t whole = size - size % sizeof(block); at < whole; at += sizeof(block)) {
-        block bytes;
-        memcpy(&bytes, data + at, sizeof bytes);
-        seen |= bytes ^= keys;
-        memcpy(out + at, &bytes, sizeof bytes);
-    }
-    uint32_t bits = seen[0] | seen[1] | seen[2] | seen[3];
-    for (; at < size; at++) {
-        out[at] = (char)(data[at] ^ key[at % FRAME_KEY_SIZE]);
-        bits |= (unsigned char)out[at];
-    }
-    return !(bits & 0x80808080U);
-}
-
 /* Returns true for a close code that may be on the wire. */
 static inline bool frame_is_close_code(int code)
 {

@@ -234,3 +234,23 @@ void eddy_ws_profile_release(ws_profile *profile)
         eddy_http_server_remove_guest(profile->settings.server, &profile->guest);
     eddy_free(profile);
 }
+
+const char *eddy_websocket_protocol(const eddy_websocket *socket)
+{
+    /* A client's profile changes when it opens, so the empty string can't be the profile's. */
+    return socket && *eddy_ws_profile_of(socket)->protocol ? eddy_ws_profile_of(socket)->protocol
+                                                           : "";
+}
+
+bool eddy_websocket_is_compressed(const eddy_websocket *socket)
+{
+    return socket && eddy_ws_profile_of(socket)->rules.compresses;
+}
+
+eddy_loop *eddy_websocket_loop(const eddy_websocket *socket)
+{
+    if (socket)
+        return eddy_ws_profile_of(socket)->layer->loop;
+    eddy_fail_null("WebSocket");
+    return eddy_fail_to_make("loop");
+}

@@ -10,7 +10,8 @@
 #include <eddy/layer.h>
 
 enum {
-    RANDOM_BLOCK = 2048
+    RANDOM_BLOCK = 2048,
+    MOST_ROOM_AHEAD = 16 * 1024,
 };
 
 typedef struct ws_layer {
@@ -21,6 +22,9 @@ typedef struct ws_layer {
     ws_reader *spare;
     /* The text that a `message` handler is looking at, which needs no second check. */
     const eddy_http_buffer *checked;
+    /* The socket that is being read, until it first sends, and how much input is left. */
+    const eddy_websocket *replier;
+    size_t input_left;
     /* For sockets without a context, by window; and the output of the last compression. */
     ws_deflater *deflaters[WINDOW_MOST + 1];
     eddy_http_buffer packed;
@@ -80,6 +84,15 @@ static inline void layer_note_use(ws_layer *layer)
     if (!layer->is_in_use)
         eddy_request_trim(layer->loop);
     layer->is_in_use = true;
+}
+
+/* Returns how much room to reserve beyond a frame, so that the replies to one read lie together. */
+static inline size_t layer_take_room_ahead(ws_layer *layer, const eddy_websocket *socket)
+{
+    if (layer->replier != socket)
+        return 0;
+    layer->replier = NULL;
+    return layer->input_left < MOST_ROOM_AHEAD ? layer->input_left : 0;
 }
 
 /* Returns a new masking key, which lasts until the next call, or NULL. */

@@ -4,10 +4,16 @@ has_zlib = zlib_dep.found()
 sha1_dep = has_tls ? openssl_dep : dependency('libmd', required: false)
 has_websocket = sha1_dep.found()
 
+has_avx2_choice = cc.links(
+  'int main(void) { return __builtin_cpu_supports("avx2"); }',
+  name: 'choosing AVX2 at run time',
+)
+
 websocket_dep = declare_dependency(
   compile_args: [
     '-DHAVE_LIBCRYPTO=@0@'.format(has_tls.to_int()),
     '-DHAVE_LIBMD=@0@'.format((has_websocket and not has_tls).to_int()),
+    '-DHAVE_AVX2_CHOICE=@0@'.format(has_avx2_choice.to_int()),
     '-DHAVE_GETRANDOM=@0@'.format(cc.has_header_symbol('sys/random.h', 'getrandom').to_int()),
   ],
   dependencies: [sha1_dep, zlib_dep],
@@ -21,6 +27,7 @@ http_sources += files(
   'group.c',
   'handshake.c',
   'layer.c',
+  'mask.c',
   'outgoing.c',
   'reader.c',
   'socket.c',

@@ -1,5 +1,6 @@
 #include "reader.h"
 
+#include "mask.h"
 #include "utf8.h"
 
 #include <eddy/http_websocket.h>

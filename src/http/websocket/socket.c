@@ -2,6 +2,7 @@
 #include "socket.h"
 
 #include "../message/observed.h"
+#include "mask.h"
 #include "outgoing.h"
 
 enum {
@@ -183,9 +184,9 @@ static inline int write_frame(eddy_websocket *socket, unsigned first, const char
         if (!socket->stream)
             return write_early(socket, first, data, size, key);
     }
-    for (size_t at = 0;;) {
+    for (size_t at = 0, ahead = layer_take_room_ahead(socket->profile->layer, socket);; ahead = 0) {
         size_t part = size - at < LONGEST_PIECE ? size - at : LONGEST_PIECE;
-        char *room = eddy_stream_reserve(socket->stream, FRAME_LONGEST_HEADER + part);
+        char *room = eddy_stream_reserve(socket->stream, FRAME_LONGEST_HEADER + part + ahead);
         if (!room)
             return -errno;
         char *payload = at ? room : frame_put_header(room, first, size, key);
@@ -399,9 +400,14 @@ static void on_data(eddy_stream *stream, const char *at, size_t size, void *arg)
         return;
     }
     const char *end = at + size;
-    do
-        take_event(socket, reader, eddy_ws_read(reader, &socket->profile->rules, &at, end));
-    while (at != end && socket->state < CLOSE_EXCHANGED && !socket->is_paused);
+    ws_layer *layer = socket->profile->layer;
+    layer->replier = socket;
+    do {
+        ws_event event = eddy_ws_read(reader, &socket->profile->rules, &at, end);
+        layer->input_left = (size_t)(end - at);
+        take_event(socket, reader, event);
+    } while (at != end && socket->state < CLOSE_EXCHANGED && !socket->is_paused);
+    layer->replier = NULL;
     if (socket->is_paused && at != end)
         eddy_stream_unread(stream, at, (size_t)(end - at));
     return_reader(socket);
@@ -739,16 +745,6 @@ uint64_t eddy_websocket_queued(const eddy_websocket *socket)
     return opening_of(socket) ? opening_of(socket)->early.size : eddy_stream_queued(socket->stream);
 }
 
-const char *eddy_websocket_protocol(const eddy_websocket *socket)
-{
-    return socket && socket->profile->protocol[0] ? socket->profile->protocol : "";
-}
-
-bool eddy_websocket_is_compressed(const eddy_websocket *socket)
-{
-    return socket && socket->profile->rules.compresses;
-}
-
 const eddy_stream *eddy_websocket_stream(const eddy_websocket *socket)
 {
     if (socket && socket->stream)
@@ -758,14 +754,6 @@ const eddy_stream *eddy_websocket_stream(const eddy_websocket *socket)
     else
         eddy_fail_null("WebSocket");
     return eddy_fail_to_make("stream");
-}
-
-eddy_loop *eddy_websocket_loop(const eddy_websocket *socket)
-{
-    if (socket)
-        return socket->profile->layer->loop;
-    eddy_fail_null("WebSocket");
-    return eddy_fail_to_make("loop");
 }
 
 void *eddy_websocket_arg(const eddy_websocket *socket)
