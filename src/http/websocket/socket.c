@@ -447,12 +447,13 @@ static void on_drain(eddy_stream *stream, void *arg)
 
 static void on_error(eddy_stream *stream, int error, const char *message, void *arg)
 {
-    (void)stream;
     eddy_websocket *socket = arg;
     ws_layer *layer = socket->profile->layer;
     if (error == -ECANCELED && !socket->profile->settings.handlers.close)
         eddy_report_loss(layer->loop, eddy_fail(ECANCELED, "a WebSocket's output was dropped"));
-    if (socket->state >= CLOSE_EXCHANGED && !socket->is_flushing)
+    /* The peer's Close may have been read only after the stream had dropped messages. */
+    if (socket->state >= CLOSE_EXCHANGED && !socket->is_flushing &&
+        eddy_stream_dropped(stream) <= CONTROL_ON_WIRE)
         return;
     socket->is_broken = true;
     snprintf(layer->failure_text, sizeof layer->failure_text, "%s", message);

@@ -129,6 +129,15 @@ TEST_ROLES(closing, is_a_failure_if_queued_messages_are_lost)
     SETTLE_UNTIL(strstr(dump_of(loop), "closed"));
     reset(peer);
     expect_close(-ECONNRESET, 1006);
+
+    /* The same, if the Close is read only after the failure. */
+    ws.then = echo;
+    fill(peer = open_peer(""));
+    eddy_websocket_pause(ws.socket);
+    send_frame(peer, CLOSE, BYTES(NORMAL));
+    reset(peer);
+    CREEP_UNTIL(!ws.socket);
+    expect_close(-ECONNRESET, 1006);
 }
 
 TEST_ROLES(closing, waits_for_a_peer_that_is_still_reading)

@@ -39,7 +39,7 @@ test_programs += {
 foreach name : ['websocket_frames', 'websocket_headers']
   fuzzers += {
     'name': name,
-    'dependencies': [llhttp_dep, websocket_dep],
+    'dependencies': [http_tls_dep, llhttp_dep, websocket_dep],
     'include_directories': include_directories('../../../src/http'),
     'objects': libeddy_http.extract_all_objects(recursive: true),
   }
