@@ -11,6 +11,7 @@
 #include <eddy/layer.h>
 
 #include <openssl/err.h>
+#include <openssl/sha.h>
 #include <openssl/x509v3.h>
 
 #include <pthread.h>
@@ -67,6 +68,20 @@ static int choose_certificate(SSL *ssl, void *arg)
     return is_chosen;
 }
 
+/* RFC 6066 forbids resuming a session under another name, and OpenSSL doesn't compare them. */
+static int tie_session_to_name(SSL *ssl, int *alert, void *arg)
+{
+    (void)arg;
+    const unsigned char *name;
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    size_t size;
+    if (!SSL_client_hello_get0_ext(ssl, TLSEXT_TYPE_server_name, &name, &size) ||
+        (SHA256(name, size, digest) && SSL_set_session_id_context(ssl, digest, sizeof digest)))
+        return SSL_CLIENT_HELLO_SUCCESS;
+    *alert = SSL_AD_INTERNAL_ERROR;
+    return SSL_CLIENT_HELLO_ERROR;
+}
+
 /* A session remembers the name only if a callback has accepted it. */
 static int accept_name(SSL *ssl, int *alert, void *arg) // NOLINT(readability-non-const-parameter)
 {
@@ -99,6 +114,16 @@ static int prepare_ticket(SSL *ssl, unsigned char *name, unsigned char *iv, EVP_
     return result;
 }
 
+static SSL_TICKET_RETURN judge_ticket(SSL *ssl, SSL_SESSION *session, const unsigned char *name,
+                                      size_t name_size, SSL_TICKET_STATUS status, void *arg)
+{
+    (void)ssl, (void)name, (void)name_size, (void)arg;
+    if ((status != SSL_TICKET_SUCCESS && status != SSL_TICKET_SUCCESS_RENEW) ||
+        eddy_tls_session_peer_has_expired(session))
+        return SSL_TICKET_RETURN_IGNORE_RENEW;
+    return status == SSL_TICKET_SUCCESS ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;
+}
+
 /* Resuming skips verification, so a session of a server that wasn't verified is of no use. */
 static int keep_session(SSL *ssl, SSL_SESSION *session)
 {
@@ -120,6 +145,7 @@ static int set_up_server(eddy_tls_context *context, const eddy_tls_options *opti
 {
     static const unsigned char name[] = "eddy";
     SSL_CTX *ssl_ctx = context->ssl_ctx;
+    SSL_CTX_set_client_hello_cb(ssl_ctx, tie_session_to_name, NULL);
     SSL_CTX_set_tlsext_servername_callback(ssl_ctx, accept_name);
     if (context->protocols.size)
         SSL_CTX_set_alpn_select_cb(ssl_ctx, choose_protocol, &context->protocols);
@@ -132,6 +158,7 @@ static int set_up_server(eddy_tls_context *context, const eddy_tls_options *opti
         !eddy_tls_tickets_init(&context->ticket_keys))
         return eddy_tls_fail(EIO, "the keys for session tickets can't be made");
     SSL_CTX_set_tlsext_ticket_key_evp_cb(ssl_ctx, prepare_ticket);
+    SSL_CTX_set_session_ticket_cb(ssl_ctx, NULL, judge_ticket, NULL);
 
     if (!options->trust_path && !options->trust_text)
         return 0;

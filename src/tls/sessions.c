@@ -35,6 +35,12 @@ static bool is_single_use(const SSL_SESSION *session)
     return SSL_SESSION_get_protocol_version(session) >= TLS1_3_VERSION;
 }
 
+bool eddy_tls_session_peer_has_expired(SSL_SESSION *session)
+{
+    const X509 *peer = SSL_SESSION_get0_peer(session);
+    return peer && X509_cmp_current_time(X509_get0_notAfter(peer)) <= 0;
+}
+
 /* Leaves only the newest `count` of those with this key. */
 static void keep_newest(struct session_cache *cache, const char *key, size_t count)
 {
@@ -79,7 +85,8 @@ SSL_SESSION *eddy_tls_sessions_take(struct session_cache *cache, const char *key
     if (link == &cache->entries)
         return NULL;
     SSL_SESSION *session = entry_at(link)->session;
-    if (time(NULL) - SSL_SESSION_get_time(session) > SSL_SESSION_get_timeout(session)) {
+    if (time(NULL) - SSL_SESSION_get_time(session) > SSL_SESSION_get_timeout(session) ||
+        eddy_tls_session_peer_has_expired(session)) {
         eddy_tls_sessions_forget(cache, key);
         return NULL;
     }

@@ -6,11 +6,16 @@
 
 #include <openssl/ssl.h>
 
+#include <stdbool.h>
+
 struct session_cache {
     /* Oldest first. */
     list_link entries;
     size_t count;
 };
+
+/* Each resumption brings a new ticket, so a session could otherwise outlast any certificate. */
+bool eddy_tls_session_peer_has_expired(SSL_SESSION *session);
 
 /* Keeps a copy, if there is memory for one. */
 void eddy_tls_sessions_add(struct session_cache *cache, const char *key,

@@ -4,14 +4,14 @@
 #include <sys/socket.h>
 #include <time.h>
 
-static time_t hours_ahead;
+static time_t hours_ahead, minutes_ahead;
 
 /* Stands in for libc's, which sessions and their keys go by. */
 time_t time(time_t *result) // NOLINT(readability-inconsistent-declaration-parameter-name)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    now.tv_sec += hours_ahead * 60 * 60;
+    now.tv_sec += (hours_ahead * 60 + minutes_ahead) * 60;
     if (result)
         *result = now.tv_sec;
     return now.tv_sec;
@@ -196,4 +196,46 @@ THREADED_TEST_ONCE(sessions, are_shared_by_threads)
     connect_often(&shared);
     join_thread(other);
     free_rig(rig);
+}
+
+TEST_ONCE(sessions, end_when_the_peers_certificate_expires)
+{
+    eddy_tls_certificate source = files_of(CERTIFICATE(.subject = "Ada"));
+    for (int i = 0; i < 4; i++) {
+        bool is_for_server = i & 1;
+        struct rig *rig =
+            new_rig(OPTIONS(.trust_text = is_for_server ? test_authority()->chain_text : NULL),
+                    OPTIONS(.certificates = &source, .certificate_count = 1,
+                            .insecure_skips_verification = is_for_server));
+        if (i & 2)
+            use_tls12(rig->client_context);
+        /* The certificates last for 24 hours more. */
+        hours_ahead = 23;
+        CHECK(!resumes(rig, NULL) && resumes(rig, NULL));
+        hours_ahead = 24;
+        minutes_ahead = 30;
+        CHECK_EQ(try_connection(rig, NULL), -EACCES);
+        CHECK_CONTAINS(rig->at_client.message, "expired");
+        minutes_ahead = 0;
+        free_rig(rig);
+    }
+}
+
+TEST_ONCE(sessions, are_not_resumed_under_another_name)
+{
+    for (int has_tickets = 0; has_tickets < 2; has_tickets++) {
+        struct rig *rig = new_rig(NULL, OPTIONS(.insecure_skips_verification = true));
+        use_tls12(rig->client_context);
+        if (!has_tickets)
+            SSL_CTX_set_options(eddy_tls_ssl_ctx(rig->client_context), SSL_OP_NO_TICKET);
+        CHECK(!resumes(rig, "a.test") && resumes(rig, "a.test"));
+        SSL_SESSION *session = SSL_SESSION_dup(SSL_get_session(eddy_tls_ssl(rig->client)));
+        start_client(rig, CONNECT(.server_name = "b.test"));
+        CHECK(SSL_set_session(eddy_tls_ssl(rig->client), session));
+        SSL_SESSION_free(session);
+        RUN_UNTIL(rig->loop, rig->at_server.connects);
+        CHECK(!eddy_tls_is_resumed(rig->server));
+        CHECK_STR(eddy_tls_server_name(rig->server), "b.test");
+        free_rig(rig);
+    }
 }
