@@ -54,18 +54,14 @@ bool eddy_tls_normalize_name(char name[NAME_SIZE], const char *text, size_t size
     return true;
 }
 
-/* Takes "host", "host:port" or a bare port. An IPv6 address needs brackets only before a port. */
+/* Takes "host" or "host:port". An IPv6 address needs brackets only before a port. */
 static struct span host_of(struct span address)
 {
-    static const char loopback[] = "127.0.0.1";
-    skip_prefix(&address, "tcp://");
     const char *end = address.text + address.size;
     if (skip_prefix(&address, "[")) {
         const char *bracket = memchr(address.text, ']', address.size);
         return (struct span){address.text, bracket ? (size_t)(bracket - address.text) : 0};
     }
-    if (address.size && strspn(address.text, "0123456789") == address.size)
-        return (struct span){loopback, sizeof loopback - 1};
     const char *colon = memchr(address.text, ':', address.size);
     if (colon && colon + 1 + strspn(colon + 1, "0123456789") == end)
         address.size = (size_t)(colon - address.text);
@@ -94,7 +90,11 @@ int eddy_tls_parse_destination(struct destination *destination, const char *addr
     if (place.size >= SESSION_KEY_SIZE - NAME_SIZE || named.size >= SESSION_KEY_SIZE - NAME_SIZE)
         return eddy_fail(EINVAL, "the address or the server's name is too long");
 
-    struct span host = host_of(named);
+    /* An address may be a bare port, but a URL's host of digits is no name for this machine. */
+    static const char loopback[] = "127.0.0.1";
+    skip_prefix(&named, "tcp://");
+    bool is_port = !server_name && named.size && strspn(named.text, "0123456789") == named.size;
+    struct span host = is_port ? (struct span){loopback, sizeof loopback - 1} : host_of(named);
     destination->is_ip_address = take_ip_address(destination->name, host);
     if (!destination->is_ip_address &&
         !eddy_tls_normalize_name(destination->name, host.text, host.size))

@@ -42,6 +42,20 @@ static int split(const char *text, struct name_list *names, struct name_list *tl
     return 0;
 }
 
+/* The registry's names for ciphers of TLS 1.2 start with "TLS_" too, and would displace TLS 1.3's.
+ */
+static int refuse_registry_names(const char *names)
+{
+    const char *name = strstr(names, "_WITH_");
+    if (!name)
+        return 0;
+    while (name > names && name[-1] != ':')
+        name--;
+    return eddy_fail(EINVAL,
+                     "bad cipher \"%.*s\": use OpenSSL's name, from `openssl ciphers -stdname`",
+                     (int)strcspn(name, ":"), name);
+}
+
 /* A client also takes CBC, since some servers have nothing better. */
 static bool is_strong(const SSL_CIPHER *cipher, bool is_server)
 {
@@ -74,12 +88,16 @@ static int set_ciphers(SSL_CTX *ssl_ctx, const char *text, bool is_server)
         return error;
     for (size_t i = 0; i < tls13.size; i++)
         tls13.text[i] = (char)toupper((unsigned char)tls13.text[i]);
+    if ((error = refuse_registry_names(tls13.text)))
+        return error;
     if (tls13.size && !SSL_CTX_set_ciphersuites(ssl_ctx, tls13.text))
         return eddy_tls_fail(EINVAL, "bad ciphers \"%s\"", tls13.text);
     if (!older.size)
         return drop_weak_ciphers(ssl_ctx, is_server);
     if (!SSL_CTX_set_cipher_list(ssl_ctx, older.text))
         return eddy_tls_fail(EINVAL, "bad ciphers \"%s\"", older.text);
+    /* Without parameters, a server passes over the DHE ciphers that it was asked for. */
+    SSL_CTX_set_dh_auto(ssl_ctx, 1);
     return 0;
 }
 

@@ -104,6 +104,24 @@ TEST_ONCE(alpn, follows_the_servers_order)
     free_rig(rig);
 }
 
+TEST_ONCE(ciphers, that_are_asked_for_are_never_passed_over)
+{
+    CHECK(!eddy_tls_client_context(
+        OPTIONS(.ciphers = "TLS_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256")));
+    CHECK_EQ(errno, EINVAL);
+    CHECK_CONTAINS(eddy_last_error(), "\"TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256\"");
+
+    const char *cipher = "DHE-RSA-AES128-GCM-SHA256";
+    eddy_tls_certificate rsa = files_of(CERTIFICATE(.names = LOOPBACK_NAMES, .rsa_bits = 2048));
+    struct rig *rig =
+        new_rig(OPTIONS(.ciphers = cipher, .certificates = &rsa, .certificate_count = 1),
+                OPTIONS(.ciphers = cipher));
+    use_tls12(rig->client_context);
+    CHECK_OK(try_connection(rig, NULL));
+    CHECK_STR(eddy_tls_cipher(rig->client), cipher);
+    free_rig(rig);
+}
+
 TEST_ONCE(ciphers, can_be_chosen)
 {
     struct rig *rig =

@@ -73,6 +73,7 @@ TEST_ONCE(verification, matches_names_strictly)
     check_refused(rig, wild, "www.part.test", "another name");
     check_refused(rig, wild, "cn.test", "another name");
     check_refused(rig, wild, NULL, "another address");
+    check_refused(rig, loopback_certificate(), "134744072", "another name");
     free_rig(rig);
 }
 
