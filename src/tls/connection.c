@@ -28,6 +28,8 @@ struct connection {
     /* The queue's count when the connection was made. */
     unsigned forks;
     bool has_begun, has_heard;
+    /* Output, or its end, waits for the rest of a message. */
+    bool owes_output, owes_end;
 };
 
 /* The queue is the thread's, and a stale entry would turn a wait for input into a failure. */
@@ -118,13 +120,18 @@ static int decrypt(struct connection *connection)
     return 0;
 }
 
+static int fail_unfinished(const struct connection *connection)
+{
+    return eddy_fail(ECONNRESET, "%s closed the connection during the TLS handshake",
+                     name_of_peer(connection));
+}
+
 static int receive_end(eddy_filter *filter, void *state)
 {
     const struct connection *connection = state;
     const SSL *ssl = connection->facts.ssl;
     if (!connection->facts.is_established)
-        return eddy_fail(ECONNRESET, "%s closed the connection during the TLS handshake",
-                         name_of_peer(connection));
+        return fail_unfinished(connection);
     if (SSL_get_shutdown(ssl) & SSL_RECEIVED_SHUTDOWN)
         return 0;
     if (!(SSL_get_options(ssl) & SSL_OP_IGNORE_UNEXPECTED_EOF))
@@ -205,7 +212,8 @@ static int shake_hands(struct connection *connection)
     if (outcome != SSL_ERROR_NONE) {
         if (sessions)
             eddy_tls_context_forget_sessions(connection->context, sessions);
-        return fail_in_openssl(connection);
+        return outcome == SSL_ERROR_ZERO_RETURN ? fail_unfinished(connection)
+                                                : fail_in_openssl(connection);
     }
     if (note_facts(&connection->facts))
         return -ENOMEM;
@@ -214,13 +222,17 @@ static int shake_hands(struct connection *connection)
     return decrypt(connection);
 }
 
+static int send_end(eddy_filter *filter, void *state);
+
 static int take_input(struct connection *connection)
 {
     int error = is_inherited(connection)           ? refuse_inherited()
                 : connection->facts.is_established ? decrypt(connection)
                                                    : shake_hands(connection);
     connection->wire.input_size = 0;
-    return error;
+    if (connection->owes_output)
+        eddy_filter_resume_output(connection->filter);
+    return !error && connection->owes_end ? send_end(connection->filter, connection) : error;
 }
 
 static void take_turn(list_link *link)
@@ -252,6 +264,16 @@ static int receive(eddy_filter *filter, void *state, const char *data, size_t si
 
 /* Output. */
 
+/* A ticket may span records, and OpenSSL sends nothing while it has only a part of one. */
+static bool is_inside_message(const struct connection *connection)
+{
+    SSL *ssl = connection->facts.ssl;
+    if (!SSL_in_init(ssl) || !connection->facts.is_established || is_inherited(connection))
+        return false;
+    clear_errors();
+    return SSL_get_error(ssl, SSL_do_handshake(ssl)) == SSL_ERROR_WANT_READ;
+}
+
 /* Copies pieces into `record` until it is full, and moves `*piece` and `*offset` past them. */
 static size_t gather(char record[RECORD_SIZE], const struct iovec **piece, size_t *offset,
                      const struct iovec *end)
@@ -278,6 +300,8 @@ static ssize_t encrypt_pieces(eddy_filter *filter, void *state, const struct iov
     struct connection *connection = state;
     if (is_inherited(connection))
         return refuse_inherited();
+    if ((connection->owes_output = is_inside_message(connection)))
+        return 0;
     char record[RECORD_SIZE];
     size_t taken = 0, offset = 0;
     clear_errors();
@@ -313,10 +337,11 @@ static int send_end(eddy_filter *filter, void *state)
 {
     struct connection *connection = state;
     eddy_ns limit = eddy_tls_context_shutdown_timeout(connection->context);
-    int error = send_close_notify(connection);
+    connection->owes_end = is_inside_message(connection);
+    int error = connection->owes_end ? 0 : send_close_notify(connection);
     if (!error && limit != EDDY_FOREVER)
         error = eddy_stream_set_timeout(eddy_filter_below(filter), limit);
-    if (!error)
+    if (!error && !connection->owes_end)
         eddy_stream_end(eddy_filter_below(filter));
     return error;
 }

@@ -6,6 +6,8 @@ static int read_input(BIO *bio, char *room, size_t size, size_t *count)
 {
     struct wire *wire = BIO_get_data(bio);
     *count = size < wire->input_size ? size : wire->input_size;
+    /* A flag left from the last wait would make SSL_get_error() report another. */
+    BIO_clear_retry_flags(bio);
     if (!*count) {
         BIO_set_retry_read(bio);
         return 0;

@@ -46,6 +46,22 @@ TEST(handshakes, name_a_server_that_speaks_plain_http)
     CHECK_STR(seen.message, "a.test answered in plain HTTP, not TLS");
 }
 
+TEST(handshakes, end_at_a_close_notify)
+{
+    static const char alert[] = {21, 3, 3, 0, 2, 1, 0};
+    struct socket_pair pair = open_socket_pair();
+    struct record seen = {0};
+    eddy_stream *stream = open_stream(loop, pair.near, &recording, &seen);
+    CHECK_OK(eddy_tls_start_client(stream, "localhost",
+                                   client_context(loop, OPTIONS(.handshake_timeout = EDDY_FOREVER)),
+                                   NULL));
+    RUN_UNTIL(loop, !SSL_in_before(eddy_tls_ssl(stream)));
+    CHECK_EQ(write(pair.far, alert, sizeof alert), sizeof alert);
+    RUN_UNTIL(loop, seen.closes);
+    CHECK_EQ(seen.error, -ECONNRESET);
+    CHECK_CONTAINS(seen.message, "during the TLS handshake");
+}
+
 TEST(handshakes, have_a_time_limit_on_both_sides)
 {
     CHECK_OK(eddy_use_virtual_clock(loop));
