@@ -348,6 +348,13 @@ static int end_output(eddy_stream *stream)
     return END_LATER;
 }
 
+/* What this tick has only just written above doesn't count, or a busy stream would never drain. */
+static bool holds_output_back(const eddy_filter *filter)
+{
+    const struct output *output = filter->above->output;
+    return queued(filter->above) || (output && output->is_blocked);
+}
+
 /* `is_behind` says that some of what a `drain` is waiting for has yet to leave. */
 static void offer_room(eddy_filter *filter, bool is_behind)
 {
@@ -369,7 +376,7 @@ static void on_drain(eddy_stream *below, void *arg)
     if (below->error && is_working(filter))
         eddy_stream_lost(filter->above, eddy_stream_recall_error(below), false);
     else if (is_working(filter))
-        offer_room(filter, unsent(filter));
+        offer_room(filter, holds_output_back(filter));
 }
 
 /* The handshake. */
@@ -456,7 +463,7 @@ static void serve(eddy_stream *stream)
         eddy_stream_opened(stream);
     if (filter->must_send && is_working(filter)) {
         filter->must_send = filter->is_output_paused = false;
-        offer_room(filter, queued(stream));
+        offer_room(filter, holds_output_back(filter));
     }
     if (filter->is_full && filter->is_wanted && is_working(filter)) {
         int result;

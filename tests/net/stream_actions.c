@@ -123,6 +123,10 @@ void repipe(struct end *end)
         end->unpiped = end->paused = false;
     } else if (result == -EPIPE) {
         EXPECT(end->link->upset || model.program.may_fail);
+        /* If both have failed while paused, each would wait for the other to close. */
+        if (end->partner->unpiped && !eddy_stream_is_writable(end->stream) &&
+            !eddy_stream_is_writable(end->partner->stream))
+            eddy_stream_close(end->stream);
     } else {
         note_fault(end->link, result);
         eddy_stream_close(end->stream);

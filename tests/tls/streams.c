@@ -123,6 +123,95 @@ TEST(streams, ignore_another_connections_error_in_openssl)
     raw_free(peer);
 }
 
+static int enlarge_ticket(SSL *ssl, void *arg)
+{
+    return SSL_SESSION_set1_ticket_appdata(SSL_get_session(ssl), pattern(0), 20000);
+}
+
+TEST(streams, write_and_end_while_a_ticket_is_half_there)
+{
+    for (size_t size = 0; size < 2; size++) {
+        struct rig *rig = set_rig(loop, NULL, NULL);
+        SSL_CTX *ssl_ctx = eddy_tls_ssl_ctx(rig->server_context);
+        CHECK(SSL_CTX_set_num_tickets(ssl_ctx, 0));
+        CHECK(SSL_CTX_set_session_ticket_cb(ssl_ctx, enlarge_ticket, NULL, NULL));
+        CHECK_OK(try_connection(rig, NULL));
+
+        /* The server's ticket is caught, and sent by hand. */
+        SSL *ssl = eddy_tls_ssl(rig->server);
+        BIO *wire = SSL_get_wbio(ssl), *caught = BIO_new(BIO_s_mem());
+        CHECK(caught && BIO_up_ref(wire) && BIO_up_ref(caught));
+        SSL_set0_wbio(ssl, caught);
+        CHECK(SSL_new_session_ticket(ssl) && SSL_do_handshake(ssl) == 1);
+        SSL_set0_wbio(ssl, wire);
+        char *ticket;
+        int ticket_size = (int)BIO_get_mem_data(caught, &ticket), part = 17000;
+        CHECK_EQ(BIO_write(wire, ticket, part), part);
+        RUN_UNTIL(loop, SSL_in_init(eddy_tls_ssl(rig->client)));
+
+        CHECK_OK(eddy_stream_write(rig->client, pattern(0), size));
+        eddy_stream_end(rig->client);
+        tick_now(loop);
+        CHECK_EQ(BIO_write(wire, ticket + part, ticket_size - part), ticket_size - part);
+        BIO_free(caught);
+        RUN_UNTIL(loop, rig->at_server.ends || rig->at_server.closes);
+        CHECK_STR(rig->at_client.message, "");
+        CHECK_EQ(rig->at_server.received, size);
+        eddy_stream_end(rig->server);
+        check_clean_close(rig);
+    }
+}
+
+TEST(streams, shake_hands_while_paused)
+{
+    struct rig *rig = set_rig(loop, NULL, NULL);
+    start_client(rig, NULL);
+    eddy_stream_pause(rig->client);
+    RUN_UNTIL(loop, rig->at_server.connects && rig->at_client.connects);
+    CHECK_OK(eddy_stream_write(rig->server, pattern(0), 1));
+    RUN_UNTIL(loop, eddy_stream_poll(rig->client) & EDDY_STREAM_HAS_INPUT);
+    CHECK_EQ(rig->at_client.received, 0);
+    eddy_stream_resume(rig->client);
+    RUN_UNTIL(loop, rig->at_client.received);
+    eddy_stream_pause(rig->client);
+    eddy_stream_resume(rig->client);
+    CHECK_EQ(eddy_stream_poll(rig->client), 0);
+}
+
+static void check_drained(eddy_stream *stream, void *arg)
+{
+    CHECK_EQ(eddy_stream_queued(stream), 0);
+    recording.drain(stream, arg);
+}
+
+TEST(streams, drain_only_once_later_writes_have_left_too)
+{
+    struct socket_pair pair = open_socket_pair();
+    CHECK_OK(setsockopt(pair.near, SOL_SOCKET, SO_SNDBUF, &(int){8192}, sizeof(int)));
+    struct record at_writer = {0}, at_reader = {0};
+    eddy_stream_handlers writing = recording;
+    writing.drain = check_drained;
+    eddy_stream *writer = open_stream(loop, pair.near, &writing, &at_writer);
+    eddy_stream *reader = open_stream(loop, hand_over(pair.far), &checking, &at_reader);
+    CHECK_OK(eddy_tls_start_server(writer, server_context(loop, NULL, NULL)));
+    CHECK_OK(eddy_tls_start_client(reader, "localhost", client_context(loop, NULL), NULL));
+    RUN_UNTIL(loop, at_writer.connects && at_reader.connects);
+    eddy_stream_pause(reader);
+
+    /* Two writes fill the stream below, so the third waits above it. */
+    const size_t size = EDDY_STREAM_HIGH_WATER - 1;
+    for (size_t i = 0; i < 3; i++) {
+        CHECK_OK(eddy_stream_write(writer, pattern(i * size), size));
+        tick_now(loop);
+        if (i == 1)
+            eddy_stream_await_drain(writer);
+    }
+    eddy_stream_resume(reader);
+    RUN_UNTIL(loop, at_reader.received == 3 * size && at_writer.drains);
+    eddy_stream_abort(writer);
+    RUN_UNTIL(loop, at_writer.closes && at_reader.closes);
+}
+
 TEST(streams, follow_a_change_of_keys)
 {
     struct rig *rig = set_rig(loop, NULL, NULL);
