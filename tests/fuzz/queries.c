@@ -20,6 +20,40 @@ static void check_decoded(const char *decoded, const char *at, const char *end, 
     REQUIRE(!*decoded);
 }
 
+/* Read from the end, each ".." cancels the nearest name before it. */
+static void check_normal(const char *normal, const char *decoded)
+{
+    size_t left = strlen(normal), skips = 0;
+    bool is_last = true;
+    for (const char *end = decoded + strlen(decoded); end > decoded; is_last = false) {
+        const char *slash = memrchr(decoded, '/', (size_t)(end - decoded));
+        size_t size = (size_t)(end - slash);
+        bool is_name = size > 3 || strncmp(slash, "/..", size) != 0;
+        if (is_last && !is_name)
+            REQUIRE(normal[--left] == '/');
+        if (!is_name)
+            skips += size == 3;
+        else if (skips)
+            skips--;
+        else
+            REQUIRE(left >= size && memcmp(normal + (left -= size), slash, size) == 0);
+        end = slash;
+    }
+    REQUIRE(!left);
+}
+
+static void check_form(eddy_http_request *request, const char *query)
+{
+    eddy_http_form *form = eddy_http_form_decode(query, strlen(query));
+    const char *name, *value, *same_name, *same_value;
+    size_t i = 0;
+    for (; eddy_http_query_at(request, i, &name, &value); i++)
+        REQUIRE(eddy_http_form_at(form, i, &same_name, &same_value) && !strcmp(name, same_name) &&
+                !strcmp(value, same_value));
+    REQUIRE(form && !eddy_http_form_at(form, i, NULL, NULL));
+    eddy_http_form_free(form);
+}
+
 static void on_request(eddy_http_request *request, eddy_http_response *response, void *arg)
 {
     const char *at = eddy_http_target(request), *path_end = at + strcspn(at, "?");
@@ -40,6 +74,8 @@ static void on_request(eddy_http_request *request, eddy_http_response *response,
     }
     REQUIRE(!eddy_http_query_at(request, count, NULL, NULL));
     check_decoded(path, at, path_end, '+');
+    check_normal(eddy_http_normal_path(request), path);
+    check_form(request, path_end + !!*path_end);
     eddy_http_end(response, NULL, 0);
 }
 

@@ -2,6 +2,7 @@
 #include "scene.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 
 TEST(requests, keep_their_method_and_target_and_share_a_connection)
@@ -111,6 +112,27 @@ TEST(bodies, that_run_to_the_close_are_framed_anew)
     client = client_saying("GET / HTTP/1.0\r\n\r\n");
     say(accept_request(), OK_CHUNKED "2\r\nab\r\n0\r\n\r\n");
     CHECK_STR(hear_all(client), "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\nab");
+}
+
+static void answer_host(eddy_http_request *request, eddy_http_response *response, void *arg)
+{
+    eddy_http_end_text(response, eddy_http_host(request));
+}
+
+TEST(options, can_name_a_unix_socket)
+{
+    set_scene(loop, NULL);
+    char folder[] = "/tmp/eddy-gateway-XXXXXX", address[64];
+    CHECK(mkdtemp(folder));
+    snprintf(address, sizeof address, "unix:%s/s", folder);
+    eddy_server *socket = eddy_listen(loop, address, NULL);
+    CHECK_OK(add_test_filter(socket));
+    CHECK_OK(eddy_http_server_on_request(eddy_http_server_new(socket, NULL), answer_host, NULL));
+    scene.options.address = address;
+    int client = client_saying(GET("/"));
+    EXPECT(client, OK(1) "h");
+    eddy_loop_free(loop);
+    CHECK_OK(rmdir(folder));
 }
 
 /* Writes until the gateway takes no more, and then checks that all of it comes out. */

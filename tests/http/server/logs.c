@@ -167,3 +167,20 @@ TEST(chunks, hold_all_of_a_ticks_small_writes)
     CHECK_STR(hear_all(client),
               repeated(OK_CHUNKED "1\r\na\r\n5000\r\n", "x", 0x5000, "\r\n1\r\nc\r\n"));
 }
+
+TEST(chunks, of_a_parent_are_not_sent_again_by_its_child)
+{
+    require_no_filters("two processes");
+    serve(loop, keep, NULL);
+    int client = client_saying(GET("/"));
+    CHECK_OK(eddy_http_write(rig.response, "a", 1));
+    pid_t child = fork_child();
+    if (!child) {
+        CHECK_OK(eddy_loop_after_fork(loop));
+        settle();
+        _exit(0);
+    }
+    CHECK_EQ(wait_for_child(child), 0);
+    CHECK_OK(eddy_http_end(rig.response, NULL, 0));
+    EXPECT(client, OK_CHUNKED "1\r\na\r\n0\r\n\r\n");
+}
