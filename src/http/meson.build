@@ -56,6 +56,10 @@ if get_option('optimization') in ['2', '3'] and cc.links(
 )
   # gcc needs make to compile several partitions, and warns without it. One is small enough.
   http_lto_args = ['-flto=auto'] + cc.get_supported_arguments('-flto-partition=one')
+  # In a library of this size, gcc's budget for inlining runs out before the request's path.
+  if cc.get_id() == 'gcc'
+    http_lto_args += ['--param=inline-unit-growth=150']
+  endif
 endif
 
 foreach kind, lto_args : {'static': [], 'shared': http_lto_args}

@@ -55,17 +55,16 @@ static void note_connection(const char *value, size_t size, mentions *found, edd
 
 static void note_codings(const char *value, size_t size, mentions *found, eddy_http_head *head)
 {
-    size_t empty_items = found->is_request ? strspn(value, ", \t") : 0;
-    value += empty_items;
-    size -= empty_items;
+    for (; found->is_request && (*value == ',' || eddy_http_is_blank(*value)); size--)
+        value++;
     const char *comma = strrchr(value, ','), *last = comma ? comma + 1 : value;
     found->ends_chunked = eddy_http_list_has(last, "chunked");
     head->has_other_codings |= found->codings++ || !eddy_http_equals(value, size, "chunked");
 }
 
-static mentions scan_fields(const eddy_http_fields *fields, eddy_http_head *head)
+static mentions scan_fields(const eddy_http_fields *fields, eddy_http_head *head, bool is_request)
 {
-    mentions found = {.is_request = head->method != NULL};
+    mentions found = {.is_request = is_request};
     for (uint32_t i = 0; i < fields->count; i++) {
         eddy_http_field field = fields->items[i];
         const char *name = eddy_http_fields_text(fields, field.name);
@@ -129,7 +128,7 @@ bool eddy_http_understand_head(eddy_http_reader *reader)
     head->minor_version = reader->parser.http_minor > 0;
     head->has_length = reader->parser.flags & F_CONTENT_LENGTH;
     head->length = reader->parser.content_length;
-    mentions found = scan_fields(&reader->headers, head);
+    mentions found = scan_fields(&reader->headers, head, reader->expected == EDDY_HTTP_A_REQUEST);
     if (!choose_framing(reader, &found))
         return false;
     head->says_close = found.close || !(head->minor_version || found.keep_alive);

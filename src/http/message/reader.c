@@ -100,15 +100,19 @@ static const llhttp_settings_t callbacks = {
     .on_headers_complete = pause_parser,
 };
 
+EDDY_COLD static void make_fresh(llhttp_t *parser, llhttp_type_t type)
+{
+    llhttp_init(parser, type, &callbacks);
+    /* head.c judges the version, since HTTP/1.2 is to be read as 1.1. */
+    parser->lenient_flags |= LENIENT_VERSION;
+}
+
 void eddy_http_reader_start(eddy_http_reader *reader, eddy_http_expected expected,
                             const eddy_http_limits *limits)
 {
     llhttp_type_t type = expected == EDDY_HTTP_A_REQUEST ? HTTP_REQUEST : HTTP_RESPONSE;
-    if (reader->fresh.type != type) {
-        llhttp_init(&reader->fresh, type, &callbacks);
-        /* head.c judges the version, since HTTP/1.2 is to be read as 1.1. */
-        reader->fresh.lenient_flags |= LENIENT_VERSION;
-    }
+    if (reader->fresh.type != type)
+        make_fresh(&reader->fresh, type);
     reader->parser = reader->fresh;
     reader->limits = limits;
     reader->section = &reader->headers;

@@ -103,7 +103,7 @@ static http_exchange *take_spare(http_pool *pool)
     return exchange;
 }
 
-static void recycle(http_exchange *exchange)
+static inline void recycle(http_exchange *exchange)
 {
     http_pool *pool = exchange->pool;
     if (exchange->use.is_logged) {
@@ -477,7 +477,7 @@ static void recall_failure(const eddy_http_response *response)
         eddy_fail(-response->error, "%s", response->failure);
 }
 
-static void enter_in_log(http_exchange *exchange)
+__attribute__((noinline)) static void enter_in_log(http_exchange *exchange)
 {
     eddy_http_request *request = &exchange->request;
     if (request->reader.stage == EDDY_HTTP_BEFORE_HEAD) {

@@ -528,7 +528,8 @@ void eddy_http_mark_ended(eddy_http_response *response)
         response->changed(response);
 }
 
-static int end_body(eddy_http_response *response)
+/* Inlined, this and end_in_pieces() would cost every small response some registers. */
+__attribute__((noinline)) static int end_body(eddy_http_response *response)
 {
     int result = send_chunk(response);
     if (result >= 0)
@@ -554,16 +555,22 @@ static inline int finish(eddy_http_response *response, int result)
     return result < 0 ? result : 0;
 }
 
-int eddy_http_end(eddy_http_response *response, const void *data, size_t size)
+__attribute__((noinline)) static int end_in_pieces(eddy_http_response *response, const void *data,
+                                                   size_t size)
 {
     if (!data && size)
         return finish(response, refuse_null());
-    if (response && !response->head_sent && size <= SMALL_BODY)
-        return finish(response, begin_body(response, size, data));
     int result = settle(response, begin_body(response, size, NULL));
     if (result >= 0 && size)
         result = add_piece(response, data, size);
     return finish(response, result);
+}
+
+int eddy_http_end(eddy_http_response *response, const void *data, size_t size)
+{
+    if (response && !response->head_sent && size <= SMALL_BODY && (data || !size))
+        return finish(response, begin_body(response, size, data));
+    return end_in_pieces(response, data, size);
 }
 
 int eddy_http_end_text(eddy_http_response *response, const char *text)

@@ -17,7 +17,7 @@ extern struct scene {
 } scene;
 
 /** Starts the gateway, on the virtual clock. */
-void set_scene(eddy_loop *loop, const eddy_http_client_options *options);
+void set_scene(eddy_loop *loop, const eddy_http_client_options *given);
 
 /** Runs the loop until the gateway connects to the upstream. */
 int accept_upstream(void);
