@@ -1,4 +1,5 @@
-zlib_dep = dependency('zlib', include_type: 'system', required: get_option('zlib'))
+# Left to itself, meson fails on a system that has the library without its header.
+zlib_dep = cc.find_library('z', has_headers: 'zlib.h', required: get_option('zlib'))
 has_zlib = zlib_dep.found()
 
 sha1_dep = has_tls ? openssl_dep : dependency('libmd', required: false)

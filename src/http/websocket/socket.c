@@ -131,7 +131,7 @@ static void note_fault(eddy_websocket *socket, ws_fault fault)
 }
 
 /* Fails without a word to the peer, and returns the error. */
-EDDY_COLD static int drop(eddy_websocket *socket, ws_fault fault)
+static EDDY_COLD int drop(eddy_websocket *socket, ws_fault fault)
 {
     note_fault(socket, fault);
     eddy_stream_abort(socket->stream);
@@ -141,7 +141,7 @@ EDDY_COLD static int drop(eddy_websocket *socket, ws_fault fault)
 /* Writing frames. */
 
 /* The limits on a full queue cost memory, so a stream gets them only once it needs them. */
-EDDY_COLD static int note_full(eddy_websocket *socket)
+static EDDY_COLD int note_full(eddy_websocket *socket)
 {
     eddy_ns patience = options_of(socket)->write_timeout;
     socket->is_full = true;
@@ -161,7 +161,7 @@ static inline int note_queued(eddy_websocket *socket, int result, size_t size)
     return result == EDDY_STREAM_FULL && !socket->is_full ? note_full(socket) : result;
 }
 
-EDDY_COLD static int write_early(eddy_websocket *socket, unsigned first, const char *data,
+static EDDY_COLD int write_early(eddy_websocket *socket, unsigned first, const char *data,
                                  size_t size, const char *key)
 {
     eddy_http_buffer *early = &opening_of(socket)->early;
@@ -174,7 +174,9 @@ EDDY_COLD static int write_early(eddy_websocket *socket, unsigned first, const c
     return note_queued(socket, early->size > EDDY_STREAM_HIGH_WATER ? EDDY_STREAM_FULL : 0, size);
 }
 
-static inline int write_frame(eddy_websocket *socket, unsigned first, const char *data, size_t size)
+/* A message has a copy of this to itself, and every other frame goes through write_other(). */
+__attribute__((always_inline)) static inline int write_frame(eddy_websocket *socket, unsigned first,
+                                                             const char *data, size_t size)
 {
     const char *key = NULL;
     first |= FRAME_FINAL;
@@ -237,7 +239,7 @@ static void begin_closing(eddy_websocket *socket, int code, const char *reason)
 }
 
 /* Tells the peer why. Its input is dropped until it ends, so that no reset overtakes the Close. */
-EDDY_COLD static int fail(eddy_websocket *socket, ws_fault fault)
+static EDDY_COLD int fail(eddy_websocket *socket, ws_fault fault)
 {
     const ws_outcome *outcome = &eddy_ws_faults[fault];
     write_close(socket, outcome->code, outcome->reason);

@@ -61,6 +61,23 @@ TEST_ROLES(lifetime, may_be_ended_by_a_handler)
     CHECK_TRACE("text:a");
 }
 
+TEST(lifetime, of_an_idle_socket_costs_two_blocks)
+{
+    require_no_filters("a relay has memory of its own");
+    be_server(loop);
+    ws.then = echo;
+    size_t before = 0;
+    for (int i = 0; i <= 40; i++) {
+        int peer = open_peer("");
+        send_frame(peer, FIRST_TEXT, BYTES("a"));
+        send_frame(peer, LAST_PART, BYTES("b"));
+        expect_frame(peer, TEXT, BYTES("ab"));
+        before = i ? before : live_blocks();
+    }
+    /* The socket and its stream. Some backends have a block for each descriptor. */
+    CHECK_LE(live_blocks() - before, strncmp(eddy_loop_backend(loop), "libev", 5) ? 100 : 140);
+}
+
 static void dawdle(eddy_websocket *socket, eddy_websocket_type type, const char *data, size_t size)
 {
     work_for(EDDY_MS(3));
