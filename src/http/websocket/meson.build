@@ -5,7 +5,7 @@ has_zlib = zlib_dep.found()
 sha1_dep = has_tls ? openssl_dep : dependency('libmd', required: false)
 has_websocket = sha1_dep.found()
 
-has_avx2_choice = cc.links(
+has_avx2_choice = host_machine.cpu_family() == 'x86_64' and cc.links(
   'int main(void) { return __builtin_cpu_supports("avx2"); }',
   name: 'choosing AVX2 at run time',
 )
