@@ -3,6 +3,7 @@
 
 #include "services/service.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -200,6 +201,12 @@ TEST_ONCE(client, talks_to_nginx)
              "listen %s ssl; ssl_certificate %s; ssl_certificate_key %s; return 200 Hello;",
              address, certificate->chain_file, certificate->key_file);
     struct service nginx = start_nginx(directives);
+    /* Its port listens before its path does, but it only answers once both do. */
+    int probe = connect_to_loopback(nginx.port);
+    await_fd(probe, POLLOUT);
+    write_text(probe, "GET / HTTP/1.0\r\n\r\n");
+    await_fd(probe, POLLIN);
+    CHECK_OK(close(probe));
     ask_twice(address, "GET / HTTP/1.0\r\n\r\n", "Hello");
     stop_service(&nginx);
 }
