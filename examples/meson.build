@@ -52,6 +52,6 @@ examples += {
     dependencies: has_tls ? eddy_tls_dep : eddy_dep,
   ),
 }
-foreach name : has_http ? ['ws_chat', 'ws_echo'] : []
+foreach name : has_http ? ['http_files', 'ws_chat', 'ws_echo'] : []
   examples += {name: executable(name, name + '.c', dependencies: eddy_http_dep)}
 endforeach

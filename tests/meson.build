@@ -36,6 +36,7 @@ if has_http
   subdir('http/message')
   subdir('http/client')
   subdir('http/server')
+  subdir('http/files')
   subdir('http/gateway')
   subdir('http/websocket')
 endif

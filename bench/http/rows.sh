@@ -5,8 +5,9 @@ declare build folder load_core duration
 declare -a tls_rows proxy_rows websocket_rows
 declare -A ports
 
-all_rows=(keep-alive pipelined browser late new-connection 9000-connections download file upload
-    echo idle-memory client-small client-single client-large "${tls_rows[@]}" "${proxy_rows[@]}"
+all_rows=(keep-alive pipelined browser late new-connection 9000-connections download file static
+    static-large upload echo idle-memory client-small client-single client-large
+    "${tls_rows[@]}" "${proxy_rows[@]}"
     "${websocket_rows[@]}")
 
 browser_headers='Connection: keep-alive
@@ -38,6 +39,10 @@ choose_row() {
     9000-connections) connections=9000 stretch=3 ;;
     download) path=/download connections=16 expected=$folder/large absent='nginx bare' ;;
     file) path=/file connections=16 expected=$folder/large absent=bare ;;
+    static) path=/small expected=$folder/small absent='evhttp evhttp-tuned bare' ;;
+    static-large)
+        path=/large connections=16 expected=$folder/large absent='evhttp evhttp-tuned bare'
+        ;;
     upload) path=/upload connections=16 body=$folder/large absent=bare ;;
     echo) path=/echo connections=16 body=$folder/large expected=$body absent='nginx bare' ;;
     idle-memory) kind=memory unit=bytes connections=4000 absent=bare ;;

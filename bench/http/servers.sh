@@ -75,6 +75,8 @@ http {
         listen 127.0.0.1:${ports[nginx]} backlog=65535 $tls
         location / { return 200 "Hello, World!"; }
         location = /file { alias $folder/large; }
+        location = /large { alias $folder/large; etag on; }
+        location = /small { alias $folder/small; etag on; sendfile off; }
     }
 }
 END
@@ -85,6 +87,7 @@ END
 start_eddy() {
     local command=("$build/bench/http/http-eddy" "$folder/large")
     case $echoes$path in
+    */small | */large) command=("$build/examples/http_files" 0 "$folder") ;;
     */echo) command=("$build/examples/http_echo" 0) ;;
     true/) command=("$build/examples/tls_echo" 0) ;;
     */) command=("$build/examples/${scheme}_hello" 0) ;;

@@ -3,18 +3,13 @@
 #include "base/descriptor.h"
 #include "base/hash.h"
 #include "base/spin.h"
+#include "base/stamp.h"
 #include "config.h"
 
 #include <stdatomic.h>
 
 #if EDDY_HAVE_ACL_XATTR
 #include <sys/xattr.h>
-#endif
-
-#if EDDY_HAVE_ST_MTIMESPEC
-#define STAT_TIME(status, which) ((status)->st_##which##timespec)
-#else
-#define STAT_TIME(status, which) ((status)->st_##which##tim)
 #endif
 
 enum {

@@ -10,7 +10,6 @@ foreach name, header : {
 }
   config.set10('EDDY_HAVE_' + name.to_upper(), cc.has_header_symbol(header, name, args: feature_args))
 endforeach
-config.set10('EDDY_HAVE_ST_MTIMESPEC', host_machine.system() == 'darwin')
 # Older headers lack its number, which is the same on these processors.
 config.set10(
   'EDDY_HAVE_CACHESTAT',

@@ -35,6 +35,7 @@ subdir('message')
 http_sources = http_message_sources
 subdir('client')
 subdir('server')
+subdir('files')
 subdir('gateway')
 subdir('websocket')
 

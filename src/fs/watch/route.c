@@ -1,6 +1,6 @@
 #include "route.h"
 
-#include "stamp.h"
+#include "base/stamp.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 #include "tree.h"
 
 #include "base/descriptor.h"
+#include "base/stamp.h"
 #include "route.h"
-#include "stamp.h"
 
 #include <eddy/error.h>
 #include <eddy/work.h>
@@ -351,7 +351,7 @@ static void compare(watch_tree *tree, struct node *node, const struct stat *stat
         else if ((!node->mark || doubts & IS_SUSPECT) && !path_of(node, tree->real, path))
             has_changed |= place_mark(tree, node, path, node->parent);
         has_changed |= doubts & (WAS_TOUCHED | WAS_AWAY) || node->is_unsettled;
-        node->is_unsettled = !has_events(node) && is_fresh(status);
+        node->is_unsettled = !has_events(node) && is_fresh_at(status, file_clock());
     }
     if (is_new || has_changed)
         report_change(tree, node, is_new ? EDDY_CHANGE_CREATED : EDDY_CHANGE_MODIFIED);

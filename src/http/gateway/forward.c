@@ -7,6 +7,7 @@
 #include "../client/url.h"
 #include "../message/defaults.h"
 #include "../message/observed.h"
+#include "../server/answers.h"
 #include "../server/exchange.h"
 #include "../server/response.h"
 #include "headers.h"
@@ -57,30 +58,10 @@ static int status_for(int error)
                                                                                           : 502;
 }
 
-/* The client isn't told the cause, which names the upstream. Its connection may go on. */
-static void answer_failure(eddy_http_response *response, int status, int error, const char *cause)
-{
-    char reason[sizeof response->failure];
-    snprintf(reason, sizeof reason, "%s", cause);
-    eddy_http_give_up_body(response->request);
-    if (!response->ended && response->head_sent) {
-        eddy_http_fail_response(response, 0, -error, reason);
-    } else if (!response->ended) {
-        char body[64];
-        snprintf(body, sizeof body, "%s\n", eddy_http_reason_phrase(status));
-        eddy_http_write_head(response, status, NULL);
-        eddy_http_set_header(response, "Content-Type", "text/plain");
-        eddy_http_remove_header(response, "Content-Length");
-        eddy_http_end_text(response, body);
-    }
-    eddy_http_mark_ended(response);
-    eddy_http_note_failure(response, -error, reason);
-}
-
 static void fail(relay *self, int status, int error, const char *cause)
 {
     if (self->response)
-        answer_failure(self->response, status, error, cause);
+        eddy_http_answer_failure(self->response, status, error, cause);
     eddy_http_call_cancel(self->call);
 }
 
@@ -181,7 +162,7 @@ static void on_done(eddy_http_call *call, int error, const char *message, void *
     relay *self = arg;
     self->call = NULL;
     if (self->response && error && (!self->response->ended || self->is_answered))
-        answer_failure(self->response, status_for(error), error, message);
+        eddy_http_answer_failure(self->response, status_for(error), error, message);
     else if (self->request)
         eddy_http_give_up_body(self->request);
     free_if_done(self);
@@ -360,12 +341,9 @@ static int start_relay(eddy_http_request *request, eddy_http_client *client, con
 
 static int check_request(eddy_http_request *request, const eddy_http_forward_options *options)
 {
-    int result = eddy_http_check_head_open(eddy_http_response_of(request));
+    int result = eddy_http_check_unattended(request);
     if (result)
         return result;
-    if (eddy_http_is_attended(request))
-        return eddy_fail(EBUSY,
-                         "can't forward a request that has handlers, or a reader of its body");
     if (options->tunnel_timeout < 0)
         return eddy_fail(EINVAL, "tunnel_timeout is negative; EDDY_FOREVER means none");
     if (has_method(request, HTTP_CONNECT) && !options->allows_connect)
@@ -389,11 +367,11 @@ int eddy_http_forward(eddy_http_request *request, eddy_http_client *client, cons
             eddy_http_set_header(response, "Allow", "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS");
         bool is_misuse = result == -EINVAL || result == -EBUSY || result == -ENOTSUP;
         if (!response->ended)
-            answer_failure(response,
-                           result == -EPERM ? 405
-                           : is_misuse      ? 500
-                                            : status_for(result),
-                           result, cause);
+            eddy_http_answer_failure(response,
+                                     result == -EPERM ? 405
+                                     : is_misuse      ? 500
+                                                      : status_for(result),
+                                     result, cause);
         eddy_fail(-result, "%s", cause);
     }
     return result;

@@ -1,6 +1,7 @@
 http_message_sources = files(
   'buffer.c',
   'chunks.c',
+  'date.c',
   'fields.c',
   'head.c',
   'outgoing.c',

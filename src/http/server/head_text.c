@@ -1,5 +1,8 @@
 #include "head_text.h"
 
+#include "../message/date.h"
+#include "../message/syntax.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -73,17 +76,11 @@ const char *eddy_http_reason_phrase(int status)
     return "";
 }
 
-/* strftime() would follow the locale. */
 static void format_date(http_date *date, time_t now)
 {
-    struct tm parts = {0};
-    gmtime_r(&now, &parts);
-    char line[128];
-    snprintf(line, sizeof line, "Date: %.3s, %02d %.3s %04d %02d:%02d:%02d GMT\r\n",
-             &"SunMonTueWedThuFriSat"[3 * parts.tm_wday], parts.tm_mday,
-             &"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * parts.tm_mon], parts.tm_year + 1900,
-             parts.tm_hour, parts.tm_min, parts.tm_sec);
-    memcpy(date->line, line, sizeof date->line);
+    char *text = eddy_http_put_text(date->line, "Date: ");
+    eddy_http_format_date(text, now);
+    eddy_http_put_text(text + EDDY_HTTP_DATE_SIZE - 1, "\r\n");
     date->time = now;
 }
 

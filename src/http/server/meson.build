@@ -1,4 +1,5 @@
 http_sources += files(
+  'answers.c',
   'connection.c',
   'exchange.c',
   'form.c',

@@ -1,9 +1,9 @@
 /* Telling from a file's status whether it has changed. */
-#ifndef EDDY_FS_WATCH_STAMP_H
-#define EDDY_FS_WATCH_STAMP_H
+#ifndef EDDY_BASE_STAMP_H
+#define EDDY_BASE_STAMP_H
 
-#include "base/hash.h"
 #include "config.h"
+#include "hash.h"
 
 #include <eddy/loop.h>
 
@@ -39,12 +39,23 @@ static inline uint64_t stamp_of(const struct stat *status)
 }
 
 /* File times move in steps: of the kernel's tick, or on some file systems of up to two seconds. */
-static inline bool is_fresh(const struct stat *status)
+static inline eddy_ns time_step(const struct stat *status)
 {
-    struct timespec now, changed = STAT_TIME(status, c);
+    return STAT_TIME(status, c).tv_nsec ? EDDY_MS(20) : EDDY_SEC(2);
+}
+
+static inline eddy_ns file_clock(void)
+{
+    struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    uint64_t step = (uint64_t)(changed.tv_nsec ? EDDY_MS(20) : EDDY_SEC(2));
-    return (uint64_t)in_ns(now) - (uint64_t)in_ns(changed) + step < 2 * step;
+    return in_ns(now);
+}
+
+/* Returns true if the file could change again and keep its times. */
+static inline bool is_fresh_at(const struct stat *status, eddy_ns now)
+{
+    uint64_t step = (uint64_t)time_step(status);
+    return (uint64_t)now - (uint64_t)in_ns(STAT_TIME(status, c)) + step < 2 * step;
 }
 
 #endif

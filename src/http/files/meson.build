@@ -1,0 +1,2 @@
+http_sources += files('conditions.c', 'find.c', 'serve.c', 'types.c')
+install_headers('../../../include/eddy/http_files.h', subdir: 'eddy')

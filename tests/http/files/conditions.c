@@ -1,0 +1,128 @@
+/* Conditions and ranges. */
+#include "site.h"
+
+#include <fcntl.h>
+
+THREADED_TEST(conditions, are_judged_in_their_order)
+{
+    static const struct {
+        const char *headers;
+        int status;
+    } cases[] = {
+        {"If-Modified-Since: " MODIFIED "\r\n", 304},
+        {"if-modified-since: Sunday, 06-Nov-94 08:49:37 GMT\r\n", 304},
+        {"If-Modified-Since: Sun Nov  6 08:49:37 1994\r\n", 304},
+        {"If-Modified-Since: Sun, 06 Nov 2194 08:49:37 GMT\r\n", 304},
+        {"If-Modified-Since: Sun, 31 Nov 2194 08:49:37 GMT\r\n", 200},
+        {"If-Modified-Since: Sun, 06 Nov 1994 08:49:36 GMT\r\n", 200},
+        /* The file has been put there since. */
+        {"If-Modified-Since: Sun, 06 Nov 1994 08:49:38 GMT\r\n", 200},
+        {"If-Modified-Since: " MODIFIED "\r\nIf-None-Match: \"other\"\r\n", 200},
+        {"If-None-Match: *\r\nRange: bytes=99-\r\n", 304},
+        {"If-Match: *\r\n", 200},
+        {"If-Match: \"other\"\r\nIf-None-Match: *\r\n", 412},
+        {"If-Unmodified-Since: " MODIFIED "\r\n", 200},
+        {"If-Unmodified-Since: Sun, 06 Nov 1994 08:49:36 GMT\r\n", 412},
+        {"If-Unmodified-Since: Sun, 06 Nov 1994 08:49:36 GMT\r\nIf-Match: *\r\n", 200},
+        {"If-Unmodified-Since: yesterday\r\n", 200},
+        {"Range: bytes=1-\r\nIf-Range: " MODIFIED "\r\n", 206},
+        {"Range: bytes=1-\r\nIf-Range: Sun, 06 Nov 2194 08:49:37 GMT\r\n", 200},
+        {"Range: bytes=1-\r\nIf-Range: \"other\"\r\n", 200},
+    };
+    open_site(loop);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        if (status_of("/a.txt", cases[i].headers) != cases[i].status)
+            FAIL("%sgave %s", cases[i].headers, ask("GET", "/a.txt", cases[i].headers));
+    CHECK_EQ(status_of("/none", "If-Match: \"other\"\r\n"), 404);
+    leave_scratch_folder();
+}
+
+THREADED_TEST(conditions, compare_tags)
+{
+    open_site(loop);
+    char tag[64], headers[256];
+    CHECK_EQ(sscanf(echoed("T", "/a.txt", "ETag"), "T: %63s", tag), 1);
+    snprintf(headers, sizeof headers, "If-None-Match: \"a,b\", W/%s\r\nIf-None-Match: \"\"\r\n",
+             tag);
+    const char *answer = ask("GET", "/a.txt", headers);
+    CHECK_CONTAINS(answer, "HTTP/1.1 304 Not Modified\r\nCache-Control: no-cache\r\nETag: ");
+    CHECK_LACKS(answer, "Content-");
+    snprintf(headers, sizeof headers, "If-Match: W/%s\r\n", tag);
+    CHECK_EQ(status_of("/a.txt", headers), 412);
+    snprintf(headers, sizeof headers, "If-Match: %s\r\nIf-Range: %s\r\nRange: bytes=8-\r\n", tag,
+             tag);
+    CHECK_STR(body_of("/a.txt", headers), "89");
+    leave_scratch_folder();
+}
+
+THREADED_TEST(ranges, give_a_part_or_are_ignored)
+{
+    static const char *const cases[][3] = {
+        {"bytes=0-0", "bytes 0-0/10", "0"},
+        {"Bytes=7-", "bytes 7-9/10", "789"},
+        {"bytes=-2", "bytes 8-9/10", "89"},
+        {"bytes=-99", "bytes 0-9/10", "0123456789"},
+        {"bytes=9-99999999999999999999999", "bytes 9-9/10", "9"},
+        {"bytes=,20-30, 2-3 ,", "bytes 2-3/10", "23"},
+        {"bytes=10-", "bytes */10", "Range Not Satisfiable\n"},
+        {"bytes=-0", "bytes */10", "Range Not Satisfiable\n"},
+        {"bytes=0-1,3-4"},
+        {"bytes=3-2"},
+        {"bytes=-"},
+        {"bytes=1"},
+        {"bytes=1-2x"},
+        {"bytes="},
+        {"lines=1-2"},
+    };
+    open_site(loop);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        char header[64];
+        snprintf(header, sizeof header, "Range: %s\r\n", cases[i][0]);
+        CHECK_CONTAINS(ask("GET", "/a.txt", header), cases[i][1] ? cases[i][1] : " 200 OK");
+        CHECK_STR(body_of("/a.txt", header), cases[i][1] ? cases[i][2] : "0123456789");
+    }
+    CHECK_CONTAINS(ask("HEAD", "/a.txt", "Range: bytes=1-\r\n"), " 200 OK");
+    put_text("site/empty", "");
+    CHECK_EQ(status_of("/empty", "Range: bytes=0-\r\n"), 200);
+    put_text("site/large", repeated("", "-", 100000, "end"));
+    CHECK_STR(body_of("/large", "Range: bytes=99999-\r\n"), "-end");
+    leave_scratch_folder();
+}
+
+static void check_changes_show(size_t padding)
+{
+    static const char *const validators[][2] = {{"If-None-Match", "ETag"},
+                                                {"If-Modified-Since", "Last-Modified"}};
+    for (int round = 0; round < 6; round++) {
+        put_text("site/b", repeated("old", "-", padding, ""));
+        const char *condition = echoed(validators[round % 2][0], "/b", validators[round % 2][1]);
+        put_text("site/b", repeated("new", "-", padding, ""));
+        CHECK(strncmp(body_of("/b", condition), "new", 3) == 0);
+    }
+}
+
+THREADED_TEST(changes, show_within_the_same_second)
+{
+    open_site(loop);
+    check_changes_show(0);
+    check_changes_show(40000);
+    CHECK_OK(unlink("site/b"));
+    CHECK_EQ(status_of("/b", ""), 404);
+    leave_scratch_folder();
+}
+
+THREADED_TEST(changes, show_although_the_size_and_date_are_put_back)
+{
+    open_site(loop);
+    struct timespec times[2] = {{.tv_sec = 1}, {.tv_sec = 1}};
+    put_text("site/b", repeated("old", "-", 40000, ""));
+    CHECK_OK(utimensat(AT_FDCWD, "site/b", times, 0));
+    const char *condition;
+    do
+        condition = echoed("If-None-Match", "/b", "ETag");
+    while (status_of("/b", condition) != 304);
+    put_text("site/b", repeated("new", "-", 40000, ""));
+    CHECK_OK(utimensat(AT_FDCWD, "site/b", times, 0));
+    CHECK_EQ(status_of("/b", condition), 200);
+    leave_scratch_folder();
+}
