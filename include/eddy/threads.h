@@ -17,7 +17,8 @@ typedef int (*eddy_setup_fn)(eddy_thread *thread, void *arg);
 
 /**
  * Runs a new loop on each of `count` threads, of which the caller's is the first. 0 is one for each
- * processor that the program may use, and the most is 4,096. The new threads block every signal.
+ * processor that the program may use, and the most is 4,096. The new threads block every signal
+ * but those of faults, such as SIGSEGV.
  *
  * The set-ups run one at a time, in order, so they need no locks. No loop runs before the last has
  * succeeded, and none is freed before all have stopped or run out of work. Then each thread frees

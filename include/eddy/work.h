@@ -1,8 +1,8 @@
 /*
  * The work pool: blocking functions run on threads, and complete in the loop.
  *
- * Each loop has its own threads, which start on first use and block all signals. Name look-ups use
- * other threads, so they never hold up a job.
+ * Each loop has its own threads, which start on first use and block all signals but those of
+ * faults, such as SIGSEGV. Name look-ups use other threads, so they never hold up a job.
  */
 #ifndef EDDY_WORK_H
 #define EDDY_WORK_H

@@ -21,6 +21,10 @@ int eddy_thread_start(pthread_t *thread, size_t stack, void *(*body)(void *arg),
 
     sigset_t all, before;
     sigfillset(&all);
+    /* A fault whose signal is blocked kills the process, past the program's handler. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&all, faults[i]);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     error = pthread_create(thread, &attributes, body, arg);
     /* A program's thread-local variables come out of the stack, and may not fit a small one. */

@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 /*
- * Starts a thread that blocks every signal, so that none is delivered to it. `stack` is a size in
+ * Starts a thread that blocks every signal but those of its own faults. `stack` is a size in
  * bytes, or 0 for enough to run a program's code. Fails with a negative errno and no message.
  */
 int eddy_thread_start(pthread_t *thread, size_t stack, void *(*body)(void *arg), void *arg);

@@ -23,6 +23,7 @@ static void count_work(void *arg)
     sigset_t mask;
     CHECK_OK(pthread_sigmask(SIG_BLOCK, NULL, &mask));
     CHECK(sigismember(&mask, SIGTERM) && !pthread_equal(pthread_self(), loop_thread));
+    CHECK(!sigismember(&mask, SIGSEGV) && !sigismember(&mask, SIGBUS));
     ran++;
 }
 
