@@ -60,8 +60,9 @@ EDDY_API eddy_server *eddy_listen(eddy_loop *loop, const char *address,
 /**
  * As eddy_listen(), on a socket that is listening already, such as one from systemd or from the
  * process that this one replaces. The address "fd:3" does the same. The server closes `fd` when it
- * closes, but never shuts the socket down or removes its file. It makes the socket non-blocking,
- * since no system can accept on a blocking one without the risk of waiting.
+ * closes, but never shuts the socket down or removes its file. It makes `fd` close-on-exec,
+ * unless it is 0 to 2, and the socket non-blocking, since no system can accept on a blocking one
+ * without the risk of waiting.
  *
  * Fails with EBADF, ENOTSOCK, or EINVAL if it isn't listening; `fd` is then still the caller's.
  */
@@ -176,7 +177,10 @@ EDDY_API const char *eddy_server_address(const eddy_server *server);
 /** Returns the port, or 0 for a Unix socket. */
 EDDY_API int eddy_server_port(const eddy_server *server);
 
-/** Returns the listening socket, to hand on to another process, or -1 once it is closed. */
+/**
+ * Returns the listening socket, to hand on to another process, or -1 once it is closed. After this
+ * call, closing removes a Unix socket's file only if nobody else has the socket.
+ */
 EDDY_API int eddy_server_fd(const eddy_server *server);
 
 /** Returns the server's loop. */

@@ -23,4 +23,15 @@ static inline int fd_off_stdio(int fd)
     return moved;
 }
 
+/* Closes a descriptor. Were 0 to 2 left free, the next file opened would get what is printed. */
+static inline void fd_close(int fd)
+{
+    int stand_in =
+        fd <= STDERR_FILENO ? open("/dev/null", (fd ? O_RDONLY : O_WRONLY) | O_CLOEXEC) : -1;
+    if (stand_in < 0 || dup2(stand_in, fd) < 0)
+        close(fd);
+    if (stand_in >= 0)
+        close(stand_in);
+}
+
 #endif

@@ -174,6 +174,9 @@ int eddy_binding_adopt(struct binding *binding, int fd, int type)
         return error;
     if (eddy_address_format(&binding->address, binding->text, sizeof binding->text))
         return eddy_fail(EAFNOSUPPORT, "can't %s fd %d: it isn't an IP or Unix socket", verb, fd);
+    /* It came through an exec. A child that kept it would hold the address after we have gone. */
+    if (fd > STDERR_FILENO)
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
     binding->fd = fd;
     binding->inherited = true;
     return 0;
@@ -212,6 +215,13 @@ int eddy_binding_connect(struct binding *binding, const eddy_address *peer)
                  : eddy_address_format(&binding->address, binding->text, sizeof binding->text);
 }
 
+int eddy_binding_expose(const struct binding *binding)
+{
+    if (binding->file.pid)
+        ((struct binding *)(uintptr_t)binding)->is_exposed = true;
+    return binding->fd;
+}
+
 void eddy_binding_close(struct binding *binding)
 {
     if (binding->fd < 0)
@@ -219,13 +229,17 @@ void eddy_binding_close(struct binding *binding)
     /* The path may have been given to another file by now. */
     const char *path = binding->address.local.sun_path;
     int folder = binding->file.folder;
-    if (binding->file.pid && binding->file.pid == getpid() &&
-        is_same_file(folder, path, binding->file.device, binding->file.inode))
+    dev_t device = binding->file.device;
+    ino_t inode = binding->file.inode;
+    bool is_ours = binding->file.pid && binding->file.pid == getpid();
+    if (is_ours && !binding->is_exposed && is_same_file(folder, path, device, inode))
         unlinkat(folder, path, 0);
     if (folder != AT_FDCWD)
         close(folder);
-    close(binding->fd);
+    fd_close(binding->fd);
     binding->fd = -1;
+    if (is_ours && binding->is_exposed && is_same_file(AT_FDCWD, path, device, inode))
+        remove_if_stale(&binding->address);
 }
 
 void eddy_binding_undo(struct binding *binding)

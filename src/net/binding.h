@@ -24,6 +24,8 @@ struct binding {
     int fd;
     /* Others may share it, and it may be in blocking mode. No option has been set on it. */
     bool inherited;
+    /* The program has asked for the descriptor, and may have given it to a successor. */
+    bool is_exposed;
     /* With the port that it got. */
     eddy_address address;
     char text[EDDY_ADDRESS_SIZE];
@@ -53,7 +55,13 @@ int eddy_binding_open_any(struct binding *binding, int family);
 /* Connects a datagram socket, which may give it a new address. A failure leaves it open. */
 int eddy_binding_connect(struct binding *binding, const eddy_address *peer);
 
-/* Closes the socket, and removes its file unless this is a forked child. It may be called twice. */
+/* Returns the descriptor, for the program. Only the flag changes, so accessors may stay const. */
+int eddy_binding_expose(const struct binding *binding);
+
+/*
+ * Closes the socket, and removes its file unless this is a forked child or the socket has been
+ * handed on. It may be called twice.
+ */
 void eddy_binding_close(struct binding *binding);
 
 /* Undoes an open whose caller then failed: as above, but an inherited socket stays open. */

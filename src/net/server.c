@@ -1,4 +1,6 @@
 /* The socket server: accepting connections, backing off when that fails, and closing. */
+#include "server.h"
+
 #include "binding.h"
 
 #include "base/array.h"
@@ -681,7 +683,12 @@ int eddy_server_port(const eddy_server *server)
 
 int eddy_server_fd(const eddy_server *server)
 {
-    return server ? server->binding.fd : -1;
+    return server ? eddy_binding_expose(&server->binding) : -1;
+}
+
+int eddy_server_socket(const eddy_server *server)
+{
+    return server->binding.fd;
 }
 
 eddy_loop *eddy_server_loop(const eddy_server *server)

@@ -1,5 +1,6 @@
 /* A loop on each of several threads: starting them in turn, sharing their servers, and stopping. */
 #include "address.h"
+#include "server.h"
 
 #include "base/descriptor.h"
 #include "base/list.h"
@@ -283,10 +284,10 @@ static eddy_server *join(eddy_loop *loop, const eddy_server *original, const cha
     options.size = sizeof options;
     options.reuse_port = true;
     if (SHARES_PORTS && has_own_port(original, address) &&
-        eddy_socket_share_port(eddy_server_fd(original)) == 0)
+        eddy_socket_share_port(eddy_server_socket(original)) == 0)
         return eddy_listen(loop, eddy_server_address(original), &options);
 
-    int fd = fd_duplicate(eddy_server_fd(original));
+    int fd = fd_duplicate(eddy_server_socket(original));
     if (fd < 0) {
         eddy_fail_system(errno, "can't share %s", eddy_server_address(original));
         return NULL;

@@ -2,9 +2,10 @@
 
 #include "system.h"
 
+#include "base/descriptor.h"
+
 #include <eddy/embed.h>
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -100,13 +101,6 @@ void eddy_descriptor_close(const eddy_stream *stream, const struct descriptor *d
     int fd = descriptor->fd;
     if (descriptor->flags & (HAS_READER | HAS_WRITER))
         eddy_remove_fd(stream->group->loop, fd);
-    if (descriptor->flags & IS_BORROWED)
-        return;
-    /* Were 0 to 2 left free, the next file opened would get what the program prints. */
-    int stand_in =
-        fd <= STDERR_FILENO ? open("/dev/null", (fd ? O_RDONLY : O_WRONLY) | O_CLOEXEC) : -1;
-    if (stand_in < 0 || dup2(stand_in, fd) < 0)
-        close(fd);
-    if (stand_in >= 0)
-        close(stand_in);
+    if (!(descriptor->flags & IS_BORROWED))
+        fd_close(fd);
 }

@@ -3,6 +3,7 @@
 
 #include <eddy/clock.h>
 
+#include <fcntl.h>
 #include <poll.h>
 
 static void trace_server_close(eddy_server *server, void *arg)
@@ -62,6 +63,41 @@ TEST(inherited, a_socket_file_is_left_in_place)
     close(connect_plainly(address));
     eddy_server_close(owner);
     remove_scratch_folder();
+}
+
+TEST(inherited, a_socket_file_stays_for_as_long_as_a_successor_has_the_socket)
+{
+    char address[EDDY_ADDRESS_SIZE];
+    snprintf(address, sizeof address, "unix:%s", scratch_path());
+    const char *path = strchr(address, ':') + 1;
+    eddy_server *old = eddy_listen(loop, address, NULL);
+    int fd = dup(eddy_server_fd(old));
+    tick_now(loop);
+    eddy_server_shutdown(old, EDDY_FOREVER);
+    CHECK_OK(eddy_run(loop));
+    eddy_server *heir = eddy_listen_fd(loop, fd, NULL);
+    CHECK_EQ(fcntl(fd, F_GETFD), FD_CLOEXEC);
+    close(connect_plainly(address));
+    eddy_server_close(heir);
+
+    eddy_server *last = eddy_listen(loop, address, NULL);
+    CHECK(eddy_server_fd(last) >= 0);
+    tick_now(loop);
+    eddy_server_close(last);
+    CHECK(access(path, F_OK) < 0);
+    remove_scratch_folder();
+}
+
+TEST(inherited, a_standard_descriptor_is_not_left_free)
+{
+    int port = 0, input = dup(STDIN_FILENO), fd = listen_on_loopback(&port);
+    CHECK_EQ(dup2(fd, STDIN_FILENO), STDIN_FILENO);
+    eddy_server *server = eddy_listen(loop, "fd:0", NULL);
+    CHECK_EQ(eddy_server_port(server), port);
+    eddy_server_close(server);
+    CHECK(fd_is_open(STDIN_FILENO));
+    dup2(input, STDIN_FILENO);
+    close(input);
 }
 
 TEST(inherited, what_is_not_listening_is_refused_and_stays_open)
