@@ -6,6 +6,7 @@
 #include <eddy/layer.h>
 
 #include <errno.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -53,19 +54,33 @@ struct tasks {
 
 static const eddy_layer layer;
 
+/* Out of descriptors, the system says "no such name", "try again" or "invalid argument". */
+static struct outcome outcome_of(int status)
+{
+    struct outcome outcome = {status, errno};
+    if (!status)
+        return outcome;
+    int probe = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (probe >= 0)
+        close(probe);
+    else if (errno == EMFILE || errno == ENFILE)
+        outcome = (struct outcome){EAI_SYSTEM, errno};
+    return outcome;
+}
+
 static struct outcome find_addresses(const char *name, int family, struct addrinfo **found)
 {
     struct addrinfo hints = {.ai_family = family, .ai_socktype = SOCK_STREAM};
     int status = getaddrinfo(name, NULL, &hints, found);
     if (status)
         *found = NULL;
-    return (struct outcome){status, errno};
+    return outcome_of(status);
 }
 
 static struct outcome find_name(const eddy_address *address, char name[HOST_SIZE])
 {
     int status = getnameinfo(&address->any, address->length, name, HOST_SIZE, NULL, 0, NI_NAMEREQD);
-    return (struct outcome){status, errno};
+    return outcome_of(status);
 }
 
 static int error_of(struct outcome outcome)

@@ -6,6 +6,7 @@
 
 #include <netdb.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #define LOOKUP_OPTIONS(...)                                                                        \
     (&(eddy_lookup_options){.size = sizeof(eddy_lookup_options), __VA_ARGS__})
@@ -101,6 +102,20 @@ THREADED_TEST(lookup, a_failure_to_answer_outweighs_a_denial)
     CHECK_EQ(first.error, -EAGAIN);
     mock_ipv4.addresses[0] = "127.0.0.1";
     CHECK_STR(addresses_of(loop, "mock.test", NULL), "127.0.0.1:0");
+}
+
+THREADED_TEST(lookup, a_lack_of_descriptors_is_not_taken_for_a_denial)
+{
+    addresses_of(loop, "mock.test", NULL);
+    CHECK_EQ(first.error, -ENOENT);
+    struct rlimit usual;
+    CHECK_OK(getrlimit(RLIMIT_NOFILE, &usual));
+    int lowest_free = dup(STDERR_FILENO);
+    close(lowest_free);
+    CHECK_OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)lowest_free, usual.rlim_max}));
+    addresses_of(loop, "mock.test", NULL);
+    CHECK_OK(setrlimit(RLIMIT_NOFILE, &usual));
+    CHECK_EQ(first.error, -EMFILE);
 }
 
 THREADED_TEST(lookup, equal_ones_share_a_query_even_after_it_was_abandoned)
