@@ -130,7 +130,8 @@ typedef struct eddy_spawn_options {
     eddy_pty pty;
     /**
      * A signal that the child gets when this process ends, in whatever way. Only Linux and FreeBSD
-     * have it, and not for a set-uid program; elsewhere eddy_spawn() fails with ENOTSUP.
+     * have it, and not for a set-uid program; elsewhere eddy_spawn() fails with ENOTSUP. On Linux
+     * an exec by this process sends it too.
      */
     int parent_death_signal;
     /** Leave this zero. */

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,6 +23,12 @@ static bool is_nonblocking(int fd, struct stat *status)
     return (fcntl(fd, F_GETFL) & O_NONBLOCK) && fstat(fd, status) == 0;
 }
 
+static bool is_hung_up(int fd)
+{
+    struct pollfd probe = {.fd = fd, .events = POLLIN};
+    return poll(&probe, 1, 0) > 0 && probe.revents & POLLHUP;
+}
+
 int eddy_open_blocking_twin(int fd, int *twin)
 {
     *twin = -1;
@@ -33,10 +40,15 @@ int eddy_open_blocking_twin(int fd, int *twin)
         return 0;
     /* A blocking open would wait for a FIFO's other end, or a line's carrier. */
     *twin = eddy_reopen(fd, (fcntl(fd, F_GETFL) & O_ACCMODE) | O_NONBLOCK);
+    if (*twin < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+        return eddy_fail_system(errno, "can't open a blocking copy of fd %d for a child", fd);
+    /* A FIFO that is opened after its last writer has gone never polls as ended. */
+    if (*twin >= 0 && is_hung_up(fd) && !is_hung_up(*twin)) {
+        close(*twin);
+        *twin = -1;
+    }
     if (*twin >= 0)
         eddy_set_blocking(*twin, true);
-    else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
-        return eddy_fail_system(errno, "can't open a blocking copy of fd %d for a child", fd);
     return 0;
 }
 

@@ -80,6 +80,8 @@ static int take_identity(const eddy_identity *identity)
         return -1;
     if (setregid(identity->group, identity->group) < 0)
         return -1;
+    if (identity->user != getuid())
+        eddy_drop_ambient_capabilities();
     return setreuid(identity->user, identity->user);
 }
 

@@ -147,6 +147,14 @@ int eddy_set_death_signal(int signo)
 }
 #endif
 
+void eddy_drop_ambient_capabilities(void)
+{
+#ifdef PR_CAP_AMBIENT
+    /* It fails only on a kernel that has none. */
+    prctl(PR_CAP_AMBIENT, (unsigned long)PR_CAP_AMBIENT_CLEAR_ALL, 0UL, 0UL, 0UL);
+#endif
+}
+
 #if EDDY_HAVE_CLOSE_RANGE
 static bool close_at_once(int first, int last)
 {

@@ -36,6 +36,9 @@ int eddy_sigaction(int signo, const struct sigaction *action, struct sigaction *
 /* Asks for a signal when the parent ends. On Linux that means the parent's thread. */
 int eddy_set_death_signal(int signo);
 
+/* Linux keeps these through a change between users other than root, and through an exec. */
+void eddy_drop_ambient_capabilities(void);
+
 /* Closes the descriptors from `first` to `last`, which is INT_MAX for all the rest. */
 void eddy_close_range(int first, int last);
 

@@ -6,8 +6,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 /* What tests/process-probe prints: each open descriptor, with an "n" if it is non-blocking. */
@@ -124,6 +127,31 @@ TEST(descriptors, a_connection_is_made_blocking_unless_the_child_fails_to_start)
     CHECK(is_nonblocking(pair.near));
     CHECK_STR(probe(loop, OPTIONS(.input = connection, .error = connection)), "0 1 2");
 }
+
+#ifdef SYS_pidfd_getfd
+TEST(descriptors, a_child_that_polls_a_named_pipe_sees_its_end)
+{
+    char folder[] = "/tmp/eddy-test-XXXXXX", path[64];
+    CHECK(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/fifo", folder);
+    CHECK_OK(mkfifo(path, 0600));
+    int reader = close_after_test(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    close(open(path, O_WRONLY | O_CLOEXEC));
+    eddy_process *child = eddy_spawn(
+        loop, SLEEPER, OPTIONS(.input = {.kind = EDDY_STDIO_FD, .fd = reader}), NULL, NULL);
+    int pidfd = (int)syscall(SYS_pidfd_open, eddy_process_id(child), 0);
+    struct pollfd input = {(int)syscall(SYS_pidfd_getfd, pidfd, STDIN_FILENO, 0), POLLIN, 0};
+    CHECK_OK(eddy_process_kill(child, SIGKILL));
+    CHECK_OK(eddy_run(loop));
+    CHECK(unlink(path) == 0 && rmdir(folder) == 0);
+    if (pidfd >= 0)
+        close(pidfd);
+    if (input.fd < 0)
+        skip_test("the child's descriptors can't be looked at");
+    close_after_test(input.fd);
+    CHECK_EQ(poll(&input, 1, 0), 1);
+}
+#endif
 
 TEST(descriptors, a_stream_never_waits_on_a_connection_that_a_child_has_had)
 {

@@ -188,6 +188,37 @@ TEST(spawning, an_identity_that_cannot_be_had_fails_the_call)
     CHECK_OK(wait_for_child(pid));
 }
 
+#ifdef __linux__
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+TEST(spawning, another_user_does_not_get_the_power_to_change_back)
+{
+    require_fork(loop);
+    if (geteuid() != 0)
+        skip_test("only root can change its user");
+    pid_t pid = fork_child();
+    if (pid == 0) {
+        const unsigned powers = 1U << CAP_SETUID | 1U << CAP_SETGID;
+        struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+        struct __user_cap_data_struct sets[2] = {{powers, powers, powers}};
+        CHECK_OK(prctl(PR_SET_KEEPCAPS, 1UL, 0UL, 0UL, 0UL));
+        CHECK_OK(setuid(4001));
+        CHECK_OK(syscall(SYS_capset, &header, sets));
+        CHECK_OK(prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SETUID, 0UL, 0UL));
+        CHECK_OK(eddy_loop_after_fork(loop));
+        eddy_identity other = {.user = 4002, .group = 4002};
+        CHECK_STR(script_output(loop, "grep CapPrm /proc/self/status",
+                                OPTIONS(.identity = &other, .folder = "/")),
+                  "CapPrm:\t0000000000000000\n");
+        CHECK_OK(eddy_loop_free(loop));
+        _exit(0);
+    }
+    CHECK_OK(wait_for_child(pid));
+}
+#endif
+
 TEST(spawning, a_failure_passes_through_later_calls)
 {
     eddy_process *process = eddy_spawn(loop, ARGV("eddy-no-such"), NULL, NULL, NULL);
