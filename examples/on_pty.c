@@ -21,6 +21,7 @@ enum {
 
 static eddy_stream *input, *output, *pty;
 static eddy_process *child;
+static eddy_terminal_mode input_mode;
 static eddy_timer eof_timer;
 static size_t line_length;
 static int exit_status;
@@ -68,14 +69,18 @@ static void repeat_eof(eddy_loop *loop, eddy_timer timer, void *arg)
         eddy_terminal_send_eof(pty);
 }
 
+static void end_input(eddy_loop *loop)
+{
+    eddy_terminal_send_eof(pty);
+    eof_timer = eddy_add_periodic_timer(loop, EDDY_MS(100), repeat_eof, NULL);
+}
+
 static void on_input_closed(eddy_stream *stream, void *arg)
 {
     (void)arg;
     input = NULL;
-    if (!pty)
-        return;
-    eddy_terminal_send_eof(pty);
-    eof_timer = eddy_add_periodic_timer(eddy_stream_loop(stream), EDDY_MS(100), repeat_eof, NULL);
+    if (pty)
+        end_input(eddy_stream_loop(stream));
 }
 
 static void on_pty_drain(eddy_stream *stream, void *arg)
@@ -139,12 +144,35 @@ static void on_signal(eddy_loop *loop, int signo, void *arg)
         eddy_process_kill(child, signo);
     else
         eddy_stream_close(pty);
+    /* A reader that has stalled mustn't keep us from going. */
+    if (output && (!child || signo == SIGTERM))
+        eddy_stream_set_write_timeout(output, EDDY_SEC(2));
 }
 
-static bool pass_on(eddy_loop *loop, int signo)
+static eddy_stream *our_screen(void)
 {
-    return eddy_add_signal(loop, signo, on_signal, NULL) == 0 &&
-           eddy_reference_signal(loop, signo, on_signal, NULL, false);
+    return eddy_stream_is_terminal(output) ? output : input;
+}
+
+/* While we were stopped, the shell put its own mode back, and only it heard of a new size. */
+static void on_continue(eddy_loop *loop, int signo, void *arg)
+{
+    (void)loop, (void)signo;
+    if (input && input_mode != EDDY_TERMINAL_NORMAL)
+        eddy_terminal_set_mode(input, input_mode);
+    eddy_terminal_size size;
+    if (eddy_terminal_get_size(our_screen(), &size) == 0)
+        on_resize(NULL, size, arg);
+}
+
+static bool listen_for(eddy_loop *loop, int signo, eddy_signal_fn fn)
+{
+    /* One that we were told to ignore, as by nohup, stays ignored. */
+    struct sigaction action;
+    if (sigaction(signo, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        return true;
+    return eddy_add_signal(loop, signo, fn, NULL) == 0 &&
+           eddy_reference_signal(loop, signo, fn, NULL, false);
 }
 
 static bool start(eddy_loop *loop, const char *const argv[])
@@ -160,27 +188,33 @@ static bool start(eddy_loop *loop, const char *const argv[])
                                                       .drain = on_pty_drain,
                                                       .close = on_pty_closed};
     input = eddy_stream_open(loop, STDIN_FILENO, EDDY_STREAM_READ, &input_handlers, NULL);
+    /* Input that is closed, or unreadable as nohup leaves it, counts as empty. */
+    if (!input && errno != EBADF)
+        return false;
     output = eddy_stream_open(loop, STDOUT_FILENO, EDDY_STREAM_WRITE, &output_handlers, NULL);
-    if (!input || !output || !pass_on(loop, SIGINT) || !pass_on(loop, SIGTERM) ||
-        !pass_on(loop, SIGHUP))
+    if (!output || !listen_for(loop, SIGINT, on_signal) || !listen_for(loop, SIGQUIT, on_signal) ||
+        !listen_for(loop, SIGTERM, on_signal) || !listen_for(loop, SIGHUP, on_signal) ||
+        !listen_for(loop, SIGCONT, on_continue))
         return false;
 
     eddy_spawn_options options = {.size = sizeof options,
                                   .pty = {.handlers = &pty_handlers, .stream = &pty}};
-    eddy_stream *screen = eddy_stream_is_terminal(output) ? output : input;
+    eddy_stream *screen = our_screen();
     if (eddy_stream_is_terminal(screen) &&
         (eddy_terminal_on_resize(screen, on_resize, NULL) < 0 ||
          eddy_terminal_get_size(screen, &options.pty.window) < 0))
         return false;
     struct termios settings;
-    if (tcgetattr(STDIN_FILENO, &settings) == 0) {
+    if (input && tcgetattr(STDIN_FILENO, &settings) == 0) {
         options.pty.settings = &settings;
         /* The other end of a pipeline may be printing on our terminal. */
-        eddy_terminal_mode mode = screen == output ? EDDY_TERMINAL_BINARY : EDDY_TERMINAL_RAW;
-        if (eddy_terminal_set_mode(input, mode) < 0)
+        input_mode = screen == output ? EDDY_TERMINAL_BINARY : EDDY_TERMINAL_RAW;
+        if (eddy_terminal_set_mode(input, input_mode) < 0)
             return false;
     }
     child = eddy_spawn(loop, argv, &options, on_child_exit, NULL);
+    if (child && !input)
+        end_input(loop);
     return child && eddy_stream_pipe(pty, output, EDDY_PIPE_KEEP_OPEN) == 0;
 }
 

@@ -1,7 +1,7 @@
 /*
  * Runs several shell commands, and prints their lines with the command's number in front. One that
- * fails is started again, after a pause that doubles each time. SIGINT, SIGTERM or SIGHUP stops
- * them all, and whatever they have started.
+ * fails is started again, after a pause that doubles each time. SIGINT, SIGQUIT, SIGTERM or
+ * SIGHUP stops them all, and whatever they have started.
  *
  *     supervisor 'make watch' 'tail -f build.log | grep error'
  */
@@ -163,6 +163,8 @@ static void stop_all(eddy_loop *unused, int signo, void *arg)
 {
     (void)unused, (void)signo, (void)arg;
     is_stopping = true;
+    if (output)
+        eddy_stream_set_write_timeout(output, GRACE);
     for (struct service *each = services; each < services + service_count; each++)
         if (each->process)
             terminate(each);
@@ -190,6 +192,10 @@ static void on_output_error(eddy_stream *stream, int error, const char *message,
 
 static bool stop_on(int signo)
 {
+    /* One that we were told to ignore, as by nohup, stays ignored. */
+    struct sigaction action;
+    if (sigaction(signo, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        return true;
     return eddy_add_signal(loop, signo, stop_all, NULL) == 0 &&
            eddy_reference_signal(loop, signo, stop_all, NULL, false);
 }
@@ -206,7 +212,8 @@ int main(int argc, char *argv[])
         .size = sizeof handlers, .drain = on_drain, .error = on_output_error};
     loop = eddy_loop_new(NULL);
     output = eddy_stream_open(loop, STDOUT_FILENO, EDDY_STREAM_WRITE, &handlers, NULL);
-    bool is_ready = output && stop_on(SIGINT) && stop_on(SIGTERM) && stop_on(SIGHUP);
+    bool is_ready =
+        output && stop_on(SIGINT) && stop_on(SIGQUIT) && stop_on(SIGTERM) && stop_on(SIGHUP);
     for (int i = 0; is_ready && i < service_count; i++) {
         services[i].number = i + 1;
         services[i].command = argv[i + 1];

@@ -147,3 +147,77 @@ TEST_ONCE(supervisor, ctrl_c_stops_whole_groups)
              (long)group);
     CHECK_STR(run_program(ARGV("sh", "-c", script)).output, "0\n");
 }
+
+TEST_ONCE(examples, leave_a_hang_up_ignored_under_nohup)
+{
+    /* A SIGHUP that was passed on would come before the SIGTERM. */
+#define HANG_UP "'kill -HUP $PPID; kill $PPID; exec sleep 40' 0>/dev/null"
+    check_script("time_limit", "nohup \"$0\" 40 sh -c " HANG_UP, "", 128 + SIGTERM);
+    check_script("on_pty", "nohup \"$0\" sh -c " HANG_UP, "", 128 + SIGTERM);
+    check_script("supervisor", "nohup \"$0\" 'kill -HUP $PPID; sleep 0.1; echo on' </dev/null",
+                 "[1] on\n", 0);
+}
+
+TEST_ONCE(examples, take_their_children_along_on_sigquit)
+{
+#define QUIT                                                                                       \
+    "'trap \"echo gone; exit 0\" QUIT TERM; ulimit -c 0; exec 2>&-; kill -QUIT $PPID; while :; "   \
+    "do sleep 0.01; done' </dev/null"
+    check_script("time_limit", "\"$0\" 40 sh -c " QUIT, "1: gone\n", 0);
+    check_script("on_pty", "\"$0\" sh -c " QUIT, "gone\r\n", 0);
+    check_script("supervisor", "\"$0\" " QUIT, "[1] gone\n", 0);
+}
+
+TEST_ONCE(time_limit, holds_whatever_becomes_of_its_output)
+{
+    struct program stalled =
+        start_program(ARGV(example_path("time_limit"), "0.3", "sh", "-c", "echo $$; exec yes"));
+    char line[32] = "";
+    for (size_t at = 0;
+         at < sizeof line - 1 && read(stalled.output, line + at, 1) == 1 && line[at] != '\n';)
+        at++;
+    /* On a crowded machine the limit can strike before the first line. */
+    pid_t child = (pid_t)strtol(line + strlen("1: "), NULL, 10);
+    char script[128];
+    snprintf(script, sizeof script,
+             "while ps -o stat= -p %ld | grep -q '^ *[^Z ]'; do sleep 0.05; done", (long)child);
+    if (child)
+        CHECK_EQ(run_program(ARGV("sh", "-c", script)).status, 0);
+    close(stalled.output);
+    CHECK_EQ(wait_for_child(stalled.pid), 128 + SIGTERM);
+
+    if (access("/dev/full", W_OK) == 0) {
+        struct program_result result = run_script("time_limit", "\"$0\" 40 echo a >/dev/full");
+        CHECK_EQ(result.status, 125);
+        CHECK_CONTAINS(result.output, "No space");
+    }
+}
+
+TEST_ONCE(time_limit, stops_and_continues_with_its_program)
+{
+    /* SIGTSTP stops only a group that has a parent in its session, as the inner one here does. */
+    struct pty pty = open_pty();
+    pid_t pid = start_script_on(
+        pty, "time_limit",
+        "set -m; f=$(mktemp); \"$0\" 40 sh -c 'echo $$ >$0; kill -TSTP $PPID; read x; exit 7' $f\n"
+        "until ps -o stat= -p $(cat $f) | grep -q T; do sleep 0.01; done; rm $f; echo both; fg");
+    await_on_screen(pty, "both\r\n");
+    write_text(pty.master, "\n");
+    CHECK_EQ(wait_for_child(pid), 7);
+}
+
+TEST_ONCE(on_pty, takes_the_terminal_again_after_a_stop)
+{
+    struct pty pty = open_pty();
+    struct termios usual = settings_of(pty.slave);
+    pid_t pid = start_script_on(pty, "on_pty", "exec \"$0\" sh -c 'echo up; read x'");
+    await_on_screen(pty, "up\r\n");
+    CHECK_OK(tcsetattr(pty.slave, TCSANOW, &usual));
+    CHECK_OK(kill(pid, SIGCONT));
+    while (settings_of(pty.slave).c_lflag & ICANON)
+        poll(NULL, 0, 1);
+    write_text(pty.master, "\r");
+    await_on_screen(pty, "\n");
+    CHECK_OK(wait_for_child(pid));
+    check_settings(pty.slave, usual);
+}
