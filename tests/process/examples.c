@@ -13,6 +13,10 @@ static const char *example_path(const char *example)
 {
     if (!HAVE_EXAMPLES)
         skip_test("the examples weren't built");
+    /* The examples leave alone what is ignored, as these are under nohup or in the background. */
+    static const int used[] = {SIGHUP, SIGINT, SIGQUIT, SIGTSTP};
+    for (size_t i = 0; i < sizeof used / sizeof *used; i++)
+        signal(used[i], SIG_DFL);
     char name[64];
     snprintf(name, sizeof name, "examples/%s", example);
     return build_path(name);
