@@ -61,8 +61,12 @@ void *eddy_loop_data(const eddy_loop *loop)
 
 void eddy_wake(eddy_loop *loop)
 {
-    if (loop)
-        waker_wake(&loop->waker, WAKE_PROGRAM);
+    if (!loop)
+        return;
+    /* Counted beforehand, since a hook that hears of this may have the loop freed at once. */
+    atomic_fetch_add(&loop->waker.writers, 1);
+    waker_wake(&loop->waker, WAKE_PROGRAM);
+    atomic_fetch_sub(&loop->waker.writers, 1);
 }
 
 void eddy_hold(eddy_loop *loop)
