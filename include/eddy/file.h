@@ -189,7 +189,10 @@ EDDY_API eddy_file_op eddy_file_write(eddy_file *file, const void *data, size_t 
 EDDY_API eddy_file_op eddy_file_write_borrowed(eddy_file *file, const void *data, size_t size,
                                                uint64_t offset, eddy_file_fn done, void *arg);
 
-/** Puts what has been written on the disk, so that it survives a power cut. */
+/**
+ * Puts what has been written on the disk, so that it survives a power cut. Some file systems may
+ * still lose the name of a file that is new: eddy_path_replace() makes one that lasts.
+ */
 EDDY_API eddy_file_op eddy_file_sync(eddy_file *file, eddy_file_fn done, void *arg);
 
 /** Cuts the file to `size` bytes, or extends it with zeroes. */

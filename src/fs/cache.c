@@ -32,9 +32,12 @@ enum cache_access eddy_cache_access_of(int fd)
     /* Only files in memory have seals, and unlike fstatfs() this asks no server. */
     if (fcntl(fd, F_GET_SEALS) >= 0)
         return CACHE_IS_THE_FILE;
-#else
-    (void)fd;
 #endif
+#if EDDY_HAVE_O_DIRECT
+    if (fcntl(fd, F_GETFL) & O_DIRECT)
+        return CACHE_IS_BYPASSED;
+#endif
+    (void)fd;
     return CACHE_BY_NOWAIT;
 }
 
@@ -60,7 +63,8 @@ ssize_t eddy_cache_read(int fd, void *buffer, size_t size, uint64_t offset,
         /* Linux 5.9 and 5.10 can give a false end. Confirming a true one doesn't wait. */
         if (got != -ENOTSUP)
             return got ? got : eddy_disk_read(fd, buffer, size, offset);
-        *access = eddy_cache_access_of(fd) ? CACHE_IS_THE_FILE : CACHE_BY_LOOKING;
+        enum cache_access known = eddy_cache_access_of(fd);
+        *access = known == CACHE_BY_NOWAIT ? CACHE_BY_LOOKING : known;
     }
     return *access == CACHE_IS_THE_FILE ? eddy_disk_read(fd, buffer, size, offset) : -EAGAIN;
 }

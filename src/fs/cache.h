@@ -13,9 +13,11 @@ enum cache_access {
     CACHE_IS_THE_FILE,
     /* No read can be told not to wait. */
     CACHE_BY_LOOKING,
+    /* Every read goes to the disk, and waits for it even if told not to. */
+    CACHE_IS_BYPASSED,
 };
 
-/* Tells a file that has no disk from the rest, without reading it. */
+/* Tells a file that has no disk, or no cache, from the rest, without reading it. */
 enum cache_access eddy_cache_access_of(int fd);
 
 /*

@@ -7,6 +7,7 @@
 #include "config.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 
 #if EDDY_HAVE_ACL_XATTR
 #include <sys/xattr.h>
@@ -157,6 +158,21 @@ int eddy_disk_open_unique(char *path, mode_t mode)
 int eddy_disk_make_unique_folder(char *path)
 {
     return make_unique(path, S_IRWXU, true);
+}
+
+/* FAT has no hard links, and NFS has no such rename. */
+int eddy_disk_rename_to_new(const char *from, const char *to)
+{
+#if EDDY_HAVE_RENAMEAT2
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+        return 0;
+    if (errno == EEXIST)
+        return -EEXIST;
+#endif
+    if (link(from, to) < 0)
+        return -errno;
+    unlink(from);
+    return 0;
 }
 
 int eddy_disk_sync(int fd)

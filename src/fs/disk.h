@@ -40,6 +40,9 @@ int eddy_disk_open(const char *path, int flags, mode_t mode, struct stat *status
 int eddy_disk_open_unique(char *path, mode_t mode);
 int eddy_disk_make_unique_folder(char *path);
 
+/* Renames a file, and fails with -EEXIST if the name is taken. */
+int eddy_disk_rename_to_new(const char *from, const char *to);
+
 int eddy_disk_sync(int fd);
 int eddy_disk_close(int fd);
 

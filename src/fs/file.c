@@ -157,6 +157,7 @@ static eddy_file *new_file(struct path_queue *queue, int fd, bool appends)
         .holder = {.dump = dump_file, .shut_down = shut_down_file},
         .loop = eddy_path_queue_loop(queue),
         .fd = fd,
+        .cache = fd < 0 ? CACHE_BY_NOWAIT : eddy_cache_access_of(fd),
         .known_fd = fd,
         .open_error = -ECANCELED,
         .appends = appends,

@@ -3,6 +3,8 @@ install_headers('../../include/eddy/file.h', subdir: 'eddy')
 
 foreach name, header : {
   'copy_file_range': 'unistd.h',
+  'renameat2': 'stdio.h',
+  'O_DIRECT': 'fcntl.h',
   'RWF_NOWAIT': 'sys/uio.h',
   'F_FULLFSYNC': 'fcntl.h',
   'F_GET_SEALS': 'fcntl.h',

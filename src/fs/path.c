@@ -148,6 +148,9 @@ eddy_file_op eddy_path_resolve(eddy_loop *loop, const char *path, eddy_file_fn d
 static int read_to_end(struct operation *op, int fd, uint64_t expected)
 {
     uint64_t limit = op->size, capacity = 0;
+    /* A file in /sys claims to be a page long, whatever it holds. */
+    if (expected > limit && eddy_disk_read(fd, &(char){0}, 1, limit) <= 0)
+        expected = 0;
     while (expected <= limit && op->moved <= limit) {
         if (operation_should_stop(op))
             return -ECANCELED;

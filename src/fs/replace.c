@@ -27,9 +27,17 @@ static int set_name(char path[PATH_MAX], const char *name)
     return memccpy(at, name, '\0', (size_t)(path + PATH_MAX - at)) ? 0 : -ENAMETOOLONG;
 }
 
-/* Follows links by hand, since the last may lead to a file that isn't there yet. */
-static int find_target(struct draft *draft, const char *path, bool must_be_new)
+/* A link in /proc or /dev/fd can lead to a pipe or a deleted file, and holds no path then. */
+static bool is_nameless(const struct draft *draft, const char *path)
 {
+    struct stat status;
+    return stat(path, &status) == 0 && lstat(draft->target, &status) < 0;
+}
+
+/* Follows links by hand, since the last may lead to a file that isn't there yet. */
+static int find_target(struct operation *op, struct draft *draft, const char *path)
+{
+    bool must_be_new = op->flags & EDDY_FILE_NEW;
     draft->target[0] = '\0';
     int error = *path ? set_name(draft->target, path) : -ENOENT;
     /* The kernel refuses to follow some links, such as a stranger's in /tmp. */
@@ -37,8 +45,12 @@ static int find_target(struct draft *draft, const char *path, bool must_be_new)
         return -errno;
     for (int links = 0; !error && links < MOST_LINKS; links++) {
         draft->target_exists = lstat(draft->target, &draft->target_status) == 0;
+        if (!draft->target_exists && errno != ENOENT)
+            return -errno;
         if (!draft->target_exists)
-            return errno == ENOENT ? 0 : -errno;
+            return links && is_nameless(draft, path)
+                       ? operation_fail(op, -EINVAL, "it leads to a file that has no name")
+                       : 0;
         if (must_be_new || !S_ISLNK(draft->target_status.st_mode))
             return must_be_new ? -EEXIST : 0;
         ssize_t length = readlink(draft->target, draft->path, PATH_MAX - 1);
@@ -76,7 +88,7 @@ static int begin_draft(struct operation *op, struct draft *draft, const char *pa
                        const struct stat *source, bool durable)
 {
     draft->fd = draft->folder = -1;
-    int error = find_target(draft, path, op->flags & EDDY_FILE_NEW);
+    int error = find_target(op, draft, path);
     if (!error && draft->target_exists)
         error = check_target(op, draft, source);
     if (!error && durable)
@@ -102,9 +114,8 @@ static int take_name(struct operation *op, const struct draft *draft)
 {
     if (operation_should_stop(op))
         return -ECANCELED;
-    /* Unlike a rename, a link fails if the name has been taken meanwhile. */
-    return DISK_RESULT(op->flags & EDDY_FILE_NEW ? link(draft->path, draft->target)
-                                                 : rename(draft->path, draft->target));
+    return op->flags & EDDY_FILE_NEW ? eddy_disk_rename_to_new(draft->path, draft->target)
+                                     : DISK_RESULT(rename(draft->path, draft->target));
 }
 
 static int sync_folder(struct operation *op, int folder)
@@ -125,7 +136,7 @@ static int end_draft(struct operation *op, struct draft *draft, int error)
         int closing = eddy_disk_close(draft->fd);
         if (!error)
             error = closing ? closing : take_name(op, draft);
-        if (error || op->flags & EDDY_FILE_NEW)
+        if (error)
             unlink(draft->path);
     }
     if (draft->folder >= 0) {

@@ -235,6 +235,14 @@ int rename(const char *from, const char *to)
     return DRAW(-1, 0) ? -1 : REAL(rename)(from, to);
 }
 
+/* As on FAT. */
+int link(const char *from, const char *to)
+{
+    (void)from, (void)to;
+    errno = EPERM;
+    return -1;
+}
+
 int fchmod(int fd, mode_t mode)
 {
     return DRAW(fd, 0) ? -1 : REAL(fchmod)(fd, mode);

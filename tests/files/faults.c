@@ -1,6 +1,7 @@
 #include "disk_calls.h"
 #include "rig.h"
 
+#include <fcntl.h>
 #include <sys/uio.h>
 
 enum {
@@ -225,5 +226,41 @@ THREADED_TEST_ONCE(file_faults, a_write_in_a_chain_can_be_cancelled)
     CHECK_OK(eddy_run(loop));
     CHECK_TRACE("1 2-cancelled 3");
     CHECK_STR(contents_of("a", NULL), "13");
+    finish(loop);
+}
+
+THREADED_TEST_ONCE(faults, a_new_file_needs_no_hard_links)
+{
+    eddy_loop *loop = begin();
+#ifdef __GLIBC__
+    put_text("probe", "");
+    bool can_rename = renameat2(AT_FDCWD, "probe", AT_FDCWD, "a", RENAME_NOREPLACE) == 0;
+#else
+    bool can_rename = false;
+#endif
+    if (!can_rename)
+        skip_test("here only a link can refuse a name that is taken");
+    CHECK_OK(result_of(loop, eddy_path_copy(loop, "a", "b", EDDY_FILE_NEW, record, &last)));
+    CHECK_STR(names_in("."), "a b");
+    finish(loop);
+}
+
+THREADED_TEST_ONCE(faults, a_read_that_bypasses_the_cache_goes_to_a_thread)
+{
+    static _Alignas(4096) char buffer[4096];
+    eddy_loop *loop = begin();
+    put_bytes("a", pattern(), sizeof buffer);
+    int fd = open("a", O_RDONLY | O_DIRECT);
+    if (fd < 0)
+        skip_test("this file system has no direct reads");
+    CHECK_OK(fsync(fd));
+    eddy_file *file = eddy_file_adopt(loop, fd);
+    hold_disk(true);
+    eddy_file_op op = eddy_file_read(file, buffer, sizeof buffer, 0, record, &last);
+    bool was_read = memcmp(buffer, pattern(), sizeof buffer) == 0;
+    hold_disk(false);
+    CHECK(!was_read);
+    CHECK_OK(result_of(loop, op));
+    CHECK_OK(memcmp(buffer, pattern(), sizeof buffer));
     finish(loop);
 }

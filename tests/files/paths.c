@@ -45,6 +45,32 @@ THREADED_TEST_ONCE(paths, a_file_that_does_not_know_its_length_is_read_and_copie
     finish(loop);
 }
 
+THREADED_TEST_ONCE(paths, a_file_that_overstates_its_length_fits_a_small_limit)
+{
+    const char *path = "/sys/devices/system/cpu/online";
+    if (access(path, R_OK) < 0)
+        skip_test("there is no /sys");
+    eddy_loop *loop = begin();
+    CHECK_OK(RESULT(eddy_path_read, path, 200));
+    CHECK_STR(last.text, contents_of(path, NULL));
+    CHECK_EQ(RESULT(eddy_path_read, path, 1), -EFBIG);
+    finish(loop);
+}
+
+THREADED_TEST_ONCE(paths, a_file_without_a_name_isnt_replaced)
+{
+    if (access("/proc/self/fd", R_OK) < 0)
+        skip_test("there is no /proc");
+    eddy_loop *loop = begin();
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", close_after_test(creat("a", 0600)));
+    CHECK_OK(unlink("a"));
+    CHECK_EQ(RESULT(eddy_path_replace, path, "x", 1, 0), -EINVAL);
+    CHECK_CONTAINS(last.message, "no name");
+    CHECK_STR(names_in("."), "");
+    finish(loop);
+}
+
 THREADED_TEST_ONCE(paths, replacing_keeps_links_and_permissions)
 {
     eddy_loop *loop = begin();
