@@ -49,6 +49,27 @@ TEST(calls, a_device_that_cant_split_gets_single_datagrams_from_then_on)
     CHECK_LE(message_calls.segmented, 1);
 }
 
+static int refuse_route(bool segmented)
+{
+    (void)segmented;
+    return EINVAL;
+}
+
+TEST(calls, a_peer_that_cant_be_reached_doesnt_end_the_splitting)
+{
+    eddy_udp *udp = open_pair(loop);
+    message_calls.send_fault = refuse_route;
+    for (int i = 0; i < 2; i++)
+        CHECK_OK(eddy_udp_send(udp, bytes, sizeof bytes));
+    RUN_UNTIL(loop, client.errors);
+    if (!message_calls.segmented)
+        skip_test("this kernel can't split messages");
+    message_calls = (struct message_calls){0};
+    client.errors = 0;
+    send_burst(loop, udp, 16);
+    CHECK_EQ(message_calls.segmented, 1);
+}
+
 static int have_no_room(bool segmented)
 {
     (void)segmented;

@@ -196,3 +196,29 @@ TEST(network, an_inherited_socket_that_queues_errors_doesnt_spin)
     RUN_UNTIL(loop, first.errors);
     CHECK_NO_SPIN(loop);
 }
+
+TEST(network, asking_for_icmp_errors_costs_no_spin_and_no_other_peers_datagram)
+{
+    enter_private_network();
+    eddy_udp *udp = bind_logged(loop, "0", NULL, &first);
+    eddy_udp *peer = bind_logged(loop, "0", NULL, &second);
+    CHECK_OK(setsockopt(eddy_udp_fd(udp), IPPROTO_IP, IP_RECVERR, &(int){1}, sizeof(int)));
+    send_text(udp, "127.0.0.1:9", "");
+    CHECK_OK(eddy_udp_set_ttl(udp, 1));
+    send_text(udp, eddy_udp_address(peer), "next");
+    CHECK_OK(eddy_udp_set_ttl(udp, 1));
+    RUN_UNTIL(loop, first.errors && second.datagrams);
+    CHECK_NO_SPIN(loop);
+}
+
+TEST(network, an_unbound_descriptor_learns_its_port_by_sending)
+{
+    enter_private_network();
+    second.echoes = true;
+    eddy_udp *udp = eddy_udp_open(loop, socket(AF_INET, SOCK_DGRAM, 0), NULL, &logging, &first);
+    send_text(udp, eddy_udp_address(bind_logged(loop, "0", NULL, &second)), "a");
+    RUN_UNTIL(loop, first.datagrams);
+    CHECK_EQ(eddy_address_port(&first.last.to), eddy_address_port(&second.last.from));
+    CHECK_EQ(eddy_address_port(eddy_udp_local(udp)), eddy_address_port(&second.last.from));
+    CHECK_STR(eddy_udp_address(udp), port_on("0.0.0.0", udp));
+}

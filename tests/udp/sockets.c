@@ -303,3 +303,26 @@ TEST(udp, the_example_echoes)
     CHECK_OK(kill(program.pid, SIGTERM));
     CHECK_STR(finish_program(program).output, "");
 }
+
+TEST(errors, a_connected_unix_socket_finds_its_peer_again_after_a_restart)
+{
+    char address[EDDY_ADDRESS_SIZE];
+    snprintf(address, sizeof address, "%s", new_unix_address());
+    static struct log lives[] = {{0}, {.echoes = true}, {.echoes = true}};
+    eddy_udp *peer = bind_logged(loop, address, NULL, &lives[0]);
+    eddy_udp *udp = connect_logged(loop, address, &client);
+    eddy_udp_close(peer);
+    for (int i = 1; i <= 2; i++) {
+        CHECK_OK(eddy_udp_send(udp, "lost", 4));
+        RUN_UNTIL(loop, client.errors == i);
+        CHECK_EQ(client.error, -ECONNREFUSED);
+    }
+    /* The second restart is one that no send has noticed. */
+    for (int i = 1; i <= 2; i++) {
+        peer = bind_logged(loop, address, NULL, &lives[i]);
+        CHECK_OK(eddy_udp_send(udp, "a", 1));
+        RUN_UNTIL(loop, client.datagrams == i || client.errors > 2);
+        CHECK_EQ(client.errors, 2);
+        eddy_udp_close(peer);
+    }
+}

@@ -137,7 +137,21 @@ int eddy_ends_connect(struct ends *ends, const eddy_address *peer, const eddy_ud
         return error;
     if (!options->local && (error = prepare(ends->socket.fd, family, options)))
         return fail_to_set(ends, error);
+    if (family == AF_UNIX && (!eddy_address_is_path(peer) || *peer->local.sun_path == '/'))
+        ends->dialled = *peer;
     return set_up(ends, options, peer);
+}
+
+void eddy_ends_learn_port(struct ends *ends)
+{
+    struct binding *socket = &ends->socket;
+    eddy_address bound;
+    if (!socket->inherited || !eddy_address_is_ip(&ends->local) ||
+        eddy_address_port(&ends->local) || eddy_address_read(&bound, socket->fd, false))
+        return;
+    socket->address = ends->local = bound;
+    eddy_address_format(&socket->address, socket->text, sizeof socket->text);
+    eddy_address_unmap(&ends->local);
 }
 
 static int refuse(const eddy_address *to, int error, const char *reason)

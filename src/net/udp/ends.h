@@ -13,6 +13,8 @@ enum {
 struct ends {
     /* As the program sees them, so never mapped. Either's length is 0 while there is none. */
     eddy_address local, peer;
+    /* The Unix name that it was connected by, unless that depends on the working folder. */
+    eddy_address dialled;
     /* It has many addresses, so a reply must say which one it leaves from. */
     bool wildcard;
     struct binding socket;
@@ -25,6 +27,9 @@ int eddy_ends_connect(struct ends *ends, const eddy_address *peer, const eddy_ud
 
 /* Undoes one of those, whose caller then failed with `error`. Returns that. */
 int eddy_ends_undo(struct ends *ends, int error);
+
+/* A socket that came unbound gets its port when it first sends. */
+void eddy_ends_learn_port(struct ends *ends);
 
 /* Gives `to` the form that the kernel wants for an unconnected socket, or says why it can't. */
 int eddy_ends_aim(const struct ends *ends, const eddy_address *to, eddy_address *address);

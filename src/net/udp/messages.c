@@ -190,6 +190,18 @@ static void write_segment(struct msghdr *message, uint16_t segment)
 #endif
 
 #ifdef MSG_ERRQUEUE
+static bool is_on(int fd, int level, int name)
+{
+    int value;
+    socklen_t size = sizeof value;
+    return getsockopt(fd, level, name, &value, &size) == 0 && value;
+}
+
+bool eddy_queues_errors(int fd)
+{
+    return is_on(fd, IPPROTO_IP, IP_RECVERR) || is_on(fd, IPPROTO_IPV6, IPV6_RECVERR);
+}
+
 void eddy_discard_queued_errors(int fd)
 {
     struct msghdr message = {0};
@@ -198,6 +210,12 @@ void eddy_discard_queued_errors(int fd)
             return;
 }
 #else
+bool eddy_queues_errors(int fd)
+{
+    (void)fd;
+    return false;
+}
+
 void eddy_discard_queued_errors(int fd)
 {
     (void)fd;

@@ -50,6 +50,9 @@ void eddy_allow_joining(int fd);
 /* Can the kernel split one message into equal datagrams? */
 bool eddy_can_segment(int fd);
 
+/* Is IP_RECVERR on? Then even an unconnected socket hears of refusals. */
+bool eddy_queues_errors(int fd);
+
 /* Empties the queue that IP_RECVERR fills, which would keep the socket ready for ever. */
 void eddy_discard_queued_errors(int fd);
 

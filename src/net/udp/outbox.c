@@ -26,6 +26,8 @@ struct run {
     /* How many of them are behind it, and how many of those failed, unreported, with `error`. */
     size_t done, failed;
     int error;
+    /* Why the kernel wouldn't take them as one message, or 0. */
+    int split_error;
     /* Of the next datagram: why it last failed, how often, and since when there was no room. */
     int last_error;
     unsigned retries;
@@ -154,6 +156,15 @@ static void skip_retired(struct outbox *outbox)
         outbox->first += span_of(run_at(outbox, outbox->first)->bytes);
 }
 
+/* One datagram has left where the whole run couldn't, so it wasn't the peer that was at fault. */
+static void limit_segments(struct outbox *outbox, const struct run *run)
+{
+    /* Either the device can't split messages, or these need fragmenting, which only one gets. */
+    size_t largest = run->split_error == -EIO ? 0 : run->segment - 1;
+    if (largest < outbox->largest_segment)
+        outbox->largest_segment = largest;
+}
+
 /* Puts the run's next `count` datagrams behind it: sent, unless there is an `error`. */
 static void advance(struct outbox *outbox, struct run *run, size_t count, int error)
 {
@@ -166,6 +177,8 @@ static void advance(struct outbox *outbox, struct run *run, size_t count, int er
         outbox->failures += !run->failed;
         run->failed += count;
         run->error = error;
+    } else if (run->split_error) {
+        limit_segments(outbox, run);
     }
     run->done += count;
     run->last_error = 0;
@@ -200,7 +213,8 @@ static bool must_wait(const struct run *run, const struct batch *batch)
 
 static void add_messages(const struct outbox *outbox, struct run *run, struct batch *batch)
 {
-    size_t step = run->segment <= outbox->largest_segment ? run->count - run->done : 1;
+    bool is_joined = run->segment <= outbox->largest_segment && !run->split_error;
+    size_t step = is_joined ? run->count - run->done : 1;
     for (size_t at = run->done; at < run->count && batch->count < BATCH_MESSAGES; at += step) {
         unsigned i = batch->count++;
         size_t start = at * run->segment;
@@ -255,18 +269,26 @@ static bool step_round(struct outbox *outbox, struct batch *batch)
     return true;
 }
 
+/* What a send on a connected Unix socket gives, on one system or another, once the peer has gone.
+ */
+static bool is_disconnected(int error)
+{
+    return error == -ECONNREFUSED || error == -ECONNRESET || error == -ENOTCONN ||
+           error == -EDESTADDRREQ;
+}
+
 /* Decides whether the batch's first message is lost, or is to be tried again. */
-static void judge(struct outbox *outbox, const struct batch *batch, int error)
+static void judge(struct outbox *outbox, int fd, const struct batch *batch, int error)
 {
     struct run *run = batch->parts[0].run;
     size_t count = batch->parts[0].datagrams;
-    if (count > 1 && error == -EIO) {
-        /* The device can't split messages. */
-        outbox->largest_segment = 0;
-    } else if (count > 1 && (error == -EMSGSIZE || error == -EINVAL)) {
-        /* These need fragmenting, which only a single datagram gets. */
-        outbox->largest_segment = run->segment - 1;
-    } else if (outbox->hears_refusals && (error != run->last_error || error == -ECONNREFUSED) &&
+    if (count > 1 && (error == -EIO || error == -EMSGSIZE || error == -EINVAL)) {
+        run->split_error = error;
+    } else if (outbox->redial && is_disconnected(error)) {
+        if (run->retries++ || connect(fd, &outbox->redial->any, outbox->redial->length) < 0)
+            advance(outbox, run, count, -ECONNREFUSED);
+    } else if ((outbox->hears_refusals || eddy_queues_errors(fd)) &&
+               (error != run->last_error || error == -ECONNREFUSED) &&
                run->retries++ < MOST_RETRIES) {
         run->last_error = error;
     } else {
@@ -290,7 +312,7 @@ enum outbox_result eddy_outbox_flush(struct outbox *outbox, int fd)
         if (sent >= 0 || sent == -EINTR)
             continue;
         if (sent != -EAGAIN && sent != -ENOBUFS && sent != -ENOMEM) {
-            judge(outbox, &batch, sent);
+            judge(outbox, fd, &batch, sent);
         } else if (!step_round(outbox, &batch)) {
             if (sent == -EAGAIN && !outbox->peers_fill_up)
                 result = OUTBOX_BLOCKED;

@@ -20,6 +20,8 @@ struct outbox {
     bool hears_refusals;
     /* Each peer has a queue of its own in the kernel, as with an unconnected Unix socket. */
     bool peers_fill_up;
+    /* Where to connect again, since the kernel disconnects a Unix socket whose peer has gone. */
+    const eddy_address *redial;
 
     /* Datagrams yet to be sent, failures yet to be taken, and the cost of both. */
     size_t waiting, failures, cost;

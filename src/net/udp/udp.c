@@ -196,7 +196,7 @@ static bool receive(eddy_udp *udp)
     ssize_t bytes =
         eddy_inbox_fill(&sockets->inbox, sockets->receiver, udp->ends.socket.fd, &udp->ends.local);
     if (bytes < 0) {
-        if (udp->ends.socket.inherited && udp->ends.local.any.sa_family != AF_UNIX)
+        if (udp->ends.local.any.sa_family != AF_UNIX)
             eddy_discard_queued_errors(udp->ends.socket.fd);
         if (bytes != -EAGAIN && bytes != -EINTR)
             raise_refusal(udp, (int)bytes);
@@ -279,6 +279,7 @@ static void tried_to_send(struct sender *sender)
 {
     eddy_udp *udp = OWNER_OF(sender, eddy_udp, sender);
     const struct outbox *outbox = &sender->outbox;
+    eddy_ends_learn_port(&udp->ends);
     if (outbox->failures || outbox->refusal ||
         (!outbox->waiting && (udp->owes_drain || udp->state == FINISHING)))
         make_due(udp);
@@ -582,6 +583,7 @@ static int start(eddy_udp *udp)
     bool ip = eddy_address_is_ip(&ends->local);
     udp->sender.outbox.largest_segment = ip && eddy_can_segment(ends->socket.fd) ? SIZE_MAX : 0;
     udp->sender.outbox.hears_refusals = ip && (ends->peer.length || ends->socket.inherited);
+    udp->sender.outbox.redial = ends->dialled.length ? &ends->dialled : NULL;
     udp->sender.outbox.peers_fill_up = !ip && !ends->peer.length;
     int error = update_reader(udp);
     if (error)
