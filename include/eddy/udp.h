@@ -222,7 +222,8 @@ EDDY_API void *eddy_udp_arg(const eddy_udp *udp);
 
 /**
  * Returns the descriptor, or -1. It is for socket options, and for handing on to eddy_udp_open() in
- * another process. Other code that reads it must first turn UDP_GRO off.
+ * another process. Other code that reads it must first turn UDP_GRO off. After this call, closing
+ * removes a Unix socket's file only if nobody else has the socket.
  */
 EDDY_API int eddy_udp_fd(const eddy_udp *udp);
 

@@ -51,6 +51,16 @@ TEST(udp, unix_datagrams_keep_their_bounds_and_order)
     check_echoes(loop, new_unix_address(), local);
 }
 
+TEST(udp, a_socket_file_stays_for_a_successor)
+{
+    const char *address = new_unix_address();
+    eddy_udp *udp = bind_logged(loop, address, NULL, &client);
+    close_after_test(dup(eddy_udp_fd(udp)));
+    eddy_udp_close(udp);
+    CHECK_OK(eddy_run(loop));
+    CHECK_OK(unlink(strchr(address, ':') + 1));
+}
+
 TEST(udp, a_unix_client_without_a_name_is_given_an_abstract_one)
 {
     char address[64];

@@ -704,7 +704,7 @@ void *eddy_udp_arg(const eddy_udp *udp)
 
 int eddy_udp_fd(const eddy_udp *udp)
 {
-    return udp ? udp->ends.socket.fd : -1;
+    return udp ? eddy_binding_expose(&udp->ends.socket) : -1;
 }
 
 static void restart(eddy_loop *loop, void *state, bool forked)
