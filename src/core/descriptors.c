@@ -388,7 +388,7 @@ void eddy_fd_report_files(fd_table *table)
  * A registration can outlive a descriptor that was closed without being removed, and then reports
  * for ever, as may the number's next file. This tells both from a descriptor that is simply busy.
  */
-NOINLINE static void check_still_open(eddy_loop *loop, int fd)
+static NOINLINE void check_still_open(eddy_loop *loop, int fd)
 {
     unsigned interest = fd_interest(&loop->fds.entries[fd]);
     if (!interest || instance_prepare(loop) || loop->fds.entries[fd].flags & FD_FOUND_CLOSED)

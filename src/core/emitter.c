@@ -184,7 +184,7 @@ size_t eddy_emit(eddy_emitter *emitter, const char *event, void *payload)
     return eddy_event_emit(find(emitter, event), payload);
 }
 
-EDDY_COLD static void call_observed(const eddy_event *event, eddy_any_fn fn,
+static EDDY_COLD void call_observed(const eddy_event *event, eddy_any_fn fn,
                                     eddy_adapter_fn adapter, void *payload, void *arg)
 {
     eddy_loop *loop = event->emitter->loop;

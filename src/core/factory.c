@@ -31,7 +31,7 @@ typedef struct refusals {
     sentence reasons;
 } refusals;
 
-EDDY_PRINTF(2, 3) static void append(sentence *to, const char *format, ...)
+static EDDY_PRINTF(2, 3) void append(sentence *to, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

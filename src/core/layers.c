@@ -11,7 +11,7 @@ typedef struct attached_layer {
 
 typedef void (*layer_fn)(eddy_loop *loop, void *state);
 
-NOINLINE static void *attach(eddy_loop *loop, const eddy_layer *layer)
+static NOINLINE void *attach(eddy_loop *loop, const eddy_layer *layer)
 {
     eddy_layer operations;
     if (eddy_copy_sized(&operations, sizeof operations, layer, "eddy_layer"))

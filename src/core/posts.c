@@ -19,7 +19,7 @@ static inline unsigned swap_holder(post_queue *posts)
     return atomic_exchange_explicit(&posts->holder, own_mark(), memory_order_acquire);
 }
 
-NOINLINE static void wait_for_lock(post_queue *posts, unsigned holder)
+static NOINLINE void wait_for_lock(post_queue *posts, unsigned holder)
 {
     for (unsigned round = 0; holder == own_mark(); round++) {
         eddy_back_off(round);

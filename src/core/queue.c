@@ -76,7 +76,7 @@ bool eddy_queue_trim(call_queue *queue)
     return trim_buffer(&queue->taken, peak) || is_large;
 }
 
-NOINLINE static int push_slowly(eddy_loop *loop, call_buffer *buffer, eddy_fn fn, void *arg)
+static NOINLINE int push_slowly(eddy_loop *loop, call_buffer *buffer, eddy_fn fn, void *arg)
 {
     if (!loop || !fn)
         return eddy_reject_null(loop, "queue a callback");

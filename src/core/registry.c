@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-__attribute__((unused)) static int open_unbuilt(eddy_loop *loop, void **state)
+static __attribute__((unused)) int open_unbuilt(eddy_loop *loop, void **state)
 {
     (void)loop;
     (void)state;

@@ -122,7 +122,7 @@ static enum step become_program(const attempt *launch)
 }
 
 /* It needs a frame of its own, below the one that the parent returns to. */
-__attribute__((noinline)) static int run_child(attempt *launch)
+static __attribute__((noinline)) int run_child(attempt *launch)
 {
     launch->shares_memory = true;
     failure failed = {.step = become_program(launch)};
@@ -132,7 +132,7 @@ __attribute__((noinline)) static int run_child(attempt *launch)
 
 /* The parent. */
 
-__attribute__((noinline)) static pid_t make_child(attempt *launch)
+static __attribute__((noinline)) pid_t make_child(attempt *launch)
 {
     /* Another user mustn't share our memory, and libc would change the user of all our threads. */
     /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */

@@ -90,7 +90,7 @@ static bool take(eddy_stream *stream, struct framer *framer, size_t size, struct
     return message->data != NULL;
 }
 
-EDDY_COLD static bool refuse_size(eddy_stream *stream, const char *what, size_t limit)
+static EDDY_COLD bool refuse_size(eddy_stream *stream, const char *what, size_t limit)
 {
     int error = eddy_fail(EMSGSIZE, "a %s is longer than the limit of %zu bytes", what, limit);
     eddy_stream_fail(stream, error, eddy_last_error());

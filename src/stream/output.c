@@ -197,7 +197,7 @@ void eddy_output_drop(eddy_stream *stream)
 
 /* Writing. */
 
-EDDY_COLD static int refuse_write(eddy_stream *stream)
+static EDDY_COLD int refuse_write(eddy_stream *stream)
 {
     if (!stream)
         return eddy_fail_null("stream");

@@ -30,7 +30,7 @@ static char *room_at_end(const struct output *output, size_t size)
     return last && last->room && last->room >= size ? last->data + last->length : NULL;
 }
 
-__attribute__((noinline)) static char *make_room(eddy_stream *stream, size_t size)
+static __attribute__((noinline)) char *make_room(eddy_stream *stream, size_t size)
 {
     struct output *output = eddy_output_admit(stream, size);
     if (!output)
@@ -60,7 +60,7 @@ char *eddy_stream_reserve(eddy_stream *stream, size_t size)
 
 /* A queue of chunks that were reserved for the worst case and are nearly empty would escape its
  * limits. */
-__attribute__((noinline)) static int commit_new_chunk(eddy_stream *stream, size_t size)
+static __attribute__((noinline)) int commit_new_chunk(eddy_stream *stream, size_t size)
 {
     struct output *output = stream->output;
     struct chunk *chunk = output->reserved;

@@ -79,7 +79,7 @@ static void watch_forks(void)
     pthread_atfork(NULL, NULL, forget_writes);
 }
 
-__attribute__((destructor)) static void finish_writes(void)
+static __attribute__((destructor)) void finish_writes(void)
 {
     for (uint64_t started = writes_started; writes_ended < started;)
         nap();

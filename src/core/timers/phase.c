@@ -44,7 +44,7 @@ static ALWAYS_INLINE void call(eddy_loop *loop, uint32_t index, uint64_t now)
 }
 
 /* A peer can't be blamed for time in which the program wasn't there to do its own part. */
-NOINLINE static void extend_or_expire(eddy_loop *loop, uint32_t index)
+static NOINLINE void extend_or_expire(eddy_loop *loop, uint32_t index)
 {
     timer_wheel *wheel = &loop->timers.wheel;
     timer_node *node = &wheel->pool.nodes[index];

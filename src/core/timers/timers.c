@@ -146,7 +146,7 @@ static inline bool is_quick(const timer_set *timers, eddy_ns delay)
 }
 
 /* Returns the timer's id, so that callers can end in a jump here. */
-NOINLINE static eddy_timer commit_slowly(eddy_loop *loop, log_entry *entry)
+static NOINLINE eddy_timer commit_slowly(eddy_loop *loop, log_entry *entry)
 {
     eddy_timer id = entry->id;
     if ((eddy_ns)entry->delay > loop->timers.batched_after)
@@ -185,7 +185,7 @@ static int reserve_batch(timer_set *timers)
     return eddy_wheel_reserve(&timers->wheel, batch);
 }
 
-NOINLINE static int grow(eddy_loop *loop)
+static NOINLINE int grow(eddy_loop *loop)
 {
     timer_set *timers = &loop->timers;
     timer_pool *pool = &timers->wheel.pool;
@@ -221,7 +221,7 @@ static inline log_entry *note_new(timer_set *timers, uint32_t index, uint64_t de
     return entry;
 }
 
-NOINLINE static eddy_timer add(eddy_loop *loop, eddy_ns delay, eddy_timer_fn fn, void *arg,
+static NOINLINE eddy_timer add(eddy_loop *loop, eddy_ns delay, eddy_timer_fn fn, void *arg,
                                unsigned flags)
 {
     if (unlikely(!loop || !fn)) {
@@ -280,7 +280,7 @@ static inline bool is_alive(const eddy_loop *loop, eddy_timer timer)
     return likely(loop && timer_pool_has(&loop->timers.wheel.pool, timer));
 }
 
-NOINLINE static bool restart_slowly(eddy_loop *loop, eddy_timer timer, eddy_ns delay)
+static NOINLINE bool restart_slowly(eddy_loop *loop, eddy_timer timer, eddy_ns delay)
 {
     return commit_slowly(loop, note(&loop->timers, timer, at_least_zero(delay), 0));
 }
@@ -305,7 +305,7 @@ bool eddy_restart_timer(eddy_loop *loop, eddy_timer timer, eddy_ns delay)
     return true;
 }
 
-NOINLINE static bool remove_and_return(timer_wheel *wheel, uint32_t index)
+static NOINLINE bool remove_and_return(timer_wheel *wheel, uint32_t index)
 {
     eddy_wheel_remove(wheel, index);
     timer_pool_return_to_block(&wheel->pool, index);

@@ -145,7 +145,7 @@ static void set_error(eddy_http_call *call, int error, const char *cause)
              call->request.url.text.data, cause);
 }
 
-EDDY_PRINTF(3, 4) static void fail(eddy_http_call *call, int error, const char *format, ...)
+static EDDY_PRINTF(3, 4) void fail(eddy_http_call *call, int error, const char *format, ...)
 {
     if (call->state >= SETTLED)
         return;

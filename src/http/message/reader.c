@@ -100,7 +100,7 @@ static const llhttp_settings_t callbacks = {
     .on_headers_complete = pause_parser,
 };
 
-EDDY_COLD static void make_fresh(llhttp_t *parser, llhttp_type_t type)
+static EDDY_COLD void make_fresh(llhttp_t *parser, llhttp_type_t type)
 {
     llhttp_init(parser, type, &callbacks);
     /* head.c judges the version, since HTTP/1.2 is to be read as 1.1. */
@@ -143,7 +143,7 @@ static inline llhttp_errno_t parse(eddy_http_reader *reader, const char *data, s
     return llhttp_execute(&reader->parser, data, size);
 }
 
-EDDY_COLD static bool refuse_as_parsed(eddy_http_reader *reader, llhttp_errno_t error)
+static EDDY_COLD bool refuse_as_parsed(eddy_http_reader *reader, llhttp_errno_t error)
 {
     if (reader->stage == EDDY_HTTP_AT_FAULT)
         return false;
@@ -151,13 +151,13 @@ EDDY_COLD static bool refuse_as_parsed(eddy_http_reader *reader, llhttp_errno_t 
                                    llhttp_get_error_reason(&reader->parser));
 }
 
-EDDY_COLD static bool refuse_for_memory(eddy_http_reader *reader)
+static EDDY_COLD bool refuse_for_memory(eddy_http_reader *reader)
 {
     return eddy_http_reader_refuse(reader, 503, "out of memory");
 }
 
 /* llhttp takes only its own methods, ASCII in a target, and one bare value for the framing. */
-EDDY_COLD static bool may_pass_masked(const eddy_http_reader *reader, llhttp_errno_t error,
+static EDDY_COLD bool may_pass_masked(const eddy_http_reader *reader, llhttp_errno_t error,
                                       const char *end)
 {
     const char *at = reader->parser.error_pos;
@@ -208,7 +208,7 @@ static bool read_whole(eddy_http_reader *reader, const eddy_http_buffer *text, s
     return error == HPE_PAUSED ? understand(reader) : refuse_as_parsed(reader, error);
 }
 
-EDDY_COLD static bool read_repaired(eddy_http_reader *reader)
+static EDDY_COLD bool read_repaired(eddy_http_reader *reader)
 {
     eddy_http_buffer *text = &reader->section->text;
     eddy_http_repair repair = {.is_trailers = reader->section == &reader->trailers,
@@ -257,7 +257,7 @@ static const char *stand_in_for(const char *method, size_t size)
     return "REPORT";
 }
 
-EDDY_COLD static bool take_masked(eddy_http_reader *reader, const char **at, const char *end)
+static EDDY_COLD bool take_masked(eddy_http_reader *reader, const char **at, const char *end)
 {
     eddy_http_buffer *text = &reader->headers.text, masked = {0};
     int is_whole = eddy_http_gather(text, at, end, false);
@@ -297,7 +297,7 @@ static inline bool take_request(eddy_http_reader *reader, const char **at, const
     return error == HPE_PAUSED && understand(reader);
 }
 
-EDDY_COLD static bool refuse_size(eddy_http_reader *reader, const eddy_http_buffer *text)
+static EDDY_COLD bool refuse_size(eddy_http_reader *reader, const eddy_http_buffer *text)
 {
     if (reader->stage == EDDY_HTTP_IN_HEAD && (reader->target.size || reader->needs_mask) &&
         !memchr(text->data, '\n', text->size))

@@ -477,7 +477,7 @@ static void recall_failure(const eddy_http_response *response)
         eddy_fail(-response->error, "%s", response->failure);
 }
 
-__attribute__((noinline)) static void enter_in_log(http_exchange *exchange)
+static __attribute__((noinline)) void enter_in_log(http_exchange *exchange)
 {
     eddy_http_request *request = &exchange->request;
     if (request->reader.stage == EDDY_HTTP_BEFORE_HEAD) {

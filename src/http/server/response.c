@@ -52,7 +52,7 @@ static bool is_open(const eddy_http_response *response)
     return response && !response->ended && !response->error;
 }
 
-EDDY_COLD static int refuse_closed(const eddy_http_response *response)
+static EDDY_COLD int refuse_closed(const eddy_http_response *response)
 {
     if (!response)
         return eddy_fail_null("HTTP response");
@@ -109,7 +109,7 @@ static eddy_http_writer announced_framing(const eddy_http_response *response, ui
 }
 
 /* Returns true if another request may have arrived behind this one when the shutdown began. */
-EDDY_COLD static bool is_owed_more(const eddy_http_response *response)
+static EDDY_COLD bool is_owed_more(const eddy_http_response *response)
 {
     const http_channel *channel = response->channel;
     /* Under a filter, `owed` counted other bytes than those delivered. */
@@ -246,7 +246,7 @@ void eddy_http_send_continue(eddy_http_response *response)
         eddy_http_send_bare_head(response, 100, NULL);
 }
 
-EDDY_COLD static int write_interim_head(eddy_http_response *response, int status,
+static EDDY_COLD int write_interim_head(eddy_http_response *response, int status,
                                         const char *const *headers)
 {
     eddy_http_outgoing fields = {0};
@@ -399,7 +399,7 @@ void eddy_http_fail_response(eddy_http_response *response, int status, int error
     response->keeps_connection = false;
 }
 
-EDDY_COLD static void fail_write(eddy_http_response *response, int error)
+static EDDY_COLD void fail_write(eddy_http_response *response, int error)
 {
     http_channel *channel = response->channel;
     if (eddy_stream_is_writable(channel->stream)) {
@@ -529,7 +529,7 @@ void eddy_http_mark_ended(eddy_http_response *response)
 }
 
 /* Inlined, this and end_in_pieces() would cost every small response some registers. */
-__attribute__((noinline)) static int end_body(eddy_http_response *response)
+static __attribute__((noinline)) int end_body(eddy_http_response *response)
 {
     int result = send_chunk(response);
     if (result >= 0)
@@ -555,7 +555,7 @@ static inline int finish(eddy_http_response *response, int result)
     return result < 0 ? result : 0;
 }
 
-__attribute__((noinline)) static int end_in_pieces(eddy_http_response *response, const void *data,
+static __attribute__((noinline)) int end_in_pieces(eddy_http_response *response, const void *data,
                                                    size_t size)
 {
     if (!data && size)

@@ -111,7 +111,7 @@ static ws_fault check_text(ws_reader *reader, size_t from)
     return reader->utf8 == UTF8_BROKEN ? FAULT_UTF8 : FAULT_NONE;
 }
 
-__attribute__((noinline)) static ws_fault take_compressed(ws_reader *reader, const ws_rules *rules,
+static __attribute__((noinline)) ws_fault take_compressed(ws_reader *reader, const ws_rules *rules,
                                                           const char *data, size_t size)
 {
     ws_fault fault = FAULT_NONE;

@@ -175,7 +175,7 @@ static EDDY_COLD int write_early(eddy_websocket *socket, unsigned first, const c
 }
 
 /* A message has a copy of this to itself, and every other frame goes through write_other(). */
-__attribute__((always_inline)) static inline int write_frame(eddy_websocket *socket, unsigned first,
+static inline __attribute__((always_inline)) int write_frame(eddy_websocket *socket, unsigned first,
                                                              const char *data, size_t size)
 {
     const char *key = NULL;
@@ -203,7 +203,7 @@ __attribute__((always_inline)) static inline int write_frame(eddy_websocket *soc
     }
 }
 
-__attribute__((noinline)) static int write_other(eddy_websocket *socket, unsigned first,
+static __attribute__((noinline)) int write_other(eddy_websocket *socket, unsigned first,
                                                  const char *data, size_t size)
 {
     return write_frame(socket, first, data, size);
@@ -614,7 +614,7 @@ static inline int tell_sender(eddy_websocket *socket, int result)
     return result;
 }
 
-__attribute__((noinline)) static int write_packed(eddy_websocket *socket, unsigned window,
+static __attribute__((noinline)) int write_packed(eddy_websocket *socket, unsigned window,
                                                   ws_outgoing message)
 {
     bool keeps_context = socket->profile->settings.compression.keeps_context;
