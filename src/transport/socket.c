@@ -94,11 +94,20 @@ static int end_output(eddy_stream *stream)
         return END_BY_CLOSING;
     /*
      * A close alone wouldn't do: a forked child may have a copy, and unread input makes it a reset.
-     * ENOTCONN follows a reset, which reading reports better.
      */
-    if (shutdown(descriptor->fd, SHUT_WR) == 0 || errno == ENOTCONN)
-        return END_DONE;
-    return eddy_fail_system(errno, "can't end the output of fd %d", descriptor->fd);
+    int error = shutdown(descriptor->fd, SHUT_WR) == 0 ? 0 : errno;
+    /*
+     * ENOTCONN follows a reset, which reading reports better, unless that has met the end already.
+     * Below a filter, the reset may only answer the filter's own farewell.
+     */
+    if (error == ENOTCONN) {
+        error = 0;
+        if (descriptor->flags & SOCKET_IS_TCP && !stream->is_below &&
+            (stream->input == INPUT_ENDING || stream->input == INPUT_OVER))
+            getsockopt(descriptor->fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+    }
+    return error ? eddy_fail_system(error, "can't end the output of fd %d", descriptor->fd)
+                 : END_DONE;
 }
 
 /* POLLHUP also follows two half-closes, and on macOS one, after which output still leaves. */

@@ -361,3 +361,21 @@ TEST(failures, finishing_a_unix_socket_with_unread_input_shows_no_reset)
     RUN_UNTIL(loop, first.closes);
     CHECK_EQ(read(pair.far, &(char){0}, 1), 0);
 }
+
+TEST(failures, last_output_to_a_peer_that_had_closed_is_no_clean_end)
+{
+    require_resets(loop);
+    eddy_stream *stream = NULL;
+    eddy_server *server = eddy_listen(loop, "0", NULL);
+    CHECK_OK(eddy_server_on_connection(server, keep_stream, (void *)&stream));
+    int peer = connect_to_loopback(eddy_server_port(server));
+    RUN_UNTIL(loop, stream);
+    close(peer);
+    RUN_UNTIL(loop, first.ends);
+    CHECK_OK(eddy_stream_write(stream, "late", 4));
+    RUN_UNTIL(loop, !eddy_stream_queued(stream));
+    await_fd(eddy_stream_fd(stream), 0);
+    eddy_stream_end(stream);
+    RUN_UNTIL(loop, first.closes);
+    CHECK(first.error == -EPIPE || first.error == -ECONNRESET);
+}
