@@ -224,6 +224,8 @@ int main(int argc, const char *argv[])
         fputs("usage: on_pty PROGRAM [ARGUMENT...]\n", stderr);
         return 2;
     }
+    /* If our parent left this ignored, the system would throw exit statuses away. */
+    signal(SIGCHLD, SIG_DFL);
     eddy_loop *loop = eddy_loop_new(NULL);
     bool has_run = start(loop, argv + 1) && eddy_run(loop) == 0;
     if (!has_run) {

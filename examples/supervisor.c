@@ -210,6 +210,8 @@ int main(int argc, char *argv[])
     }
     static const eddy_stream_handlers handlers = {
         .size = sizeof handlers, .drain = on_drain, .error = on_output_error};
+    /* If our parent left this ignored, the system would throw exit statuses away. */
+    signal(SIGCHLD, SIG_DFL);
     loop = eddy_loop_new(NULL);
     output = eddy_stream_open(loop, STDOUT_FILENO, EDDY_STREAM_WRITE, &handlers, NULL);
     bool is_ready =

@@ -158,6 +158,8 @@ int main(int argc, const char *argv[])
         .error = {.kind = EDDY_STDIO_OUTPUT},
         .new_session = true,
     };
+    /* If our parent left this ignored, the system would throw exit statuses away. */
+    signal(SIGCHLD, SIG_DFL);
     eddy_loop *loop = eddy_loop_new(NULL);
     run.output = eddy_stream_open(loop, STDOUT_FILENO, EDDY_STREAM_WRITE, &output, &run);
     if (run.output && listen_for(loop, SIGINT, pass_on, &run) &&

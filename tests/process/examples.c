@@ -225,3 +225,13 @@ TEST_ONCE(on_pty, takes_the_terminal_again_after_a_stop)
     CHECK_OK(wait_for_child(pid));
     check_settings(pty.slave, usual);
 }
+
+TEST_ONCE(examples, learn_the_status_though_started_with_sigchld_ignored)
+{
+    if (run_program(ARGV("env", "--ignore-signal=CHLD", "true")).status != 0)
+        skip_test("this env can't ignore a signal");
+#define IGNORING "env --ignore-signal=CHLD \"$0\" "
+    check_script("time_limit", IGNORING "40 sh -c 'exit 3'", "", 3);
+    check_script("on_pty", IGNORING "sh -c 'exit 3' </dev/null", "", 3);
+    check_script("supervisor", IGNORING "'echo once'", "[1] once\n", 0);
+}
