@@ -201,8 +201,8 @@ EDDY_API struct x509_st *eddy_tls_peer_certificate(const eddy_stream *stream);
 
 /**
  * Writes the subject of the peer's certificate into `text` as RFC 2253 says, such as
- * "CN=Ada,O=Example". Fails with -ENOENT if there is none, -ENOSPC or -ENOMEM; `text` is then
- * empty.
+ * "CN=Ada,O=Example". Bytes of UTF-8 beyond ASCII are escaped, as in "CN=Zo\C3\AB". Fails with
+ * -ENOENT if there is none, -ENOSPC or -ENOMEM; `text` is then empty.
  */
 EDDY_API int eddy_tls_peer_subject(const eddy_stream *stream, char *text, size_t size);
 
