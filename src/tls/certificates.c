@@ -11,6 +11,11 @@
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 
+enum {
+    /* Real chains are far shorter, and each step searches all that is left of the file. */
+    LONGEST_ORDERED_CHAIN = 16
+};
+
 struct identity {
     X509 *leaf;
     STACK_OF(X509) * chain;
@@ -161,6 +166,26 @@ static int add_names(struct certificate_set *set, const struct identity *identit
     return add_name(set, identity, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, at)));
 }
 
+/* TLS 1.2 wants each issuer straight after its subject. Any others keep their order, at the end. */
+static void order_chain(const struct identity *identity)
+{
+    STACK_OF(X509) *chain = identity->chain;
+    const X509 *last = identity->leaf;
+    for (int placed = 0; placed < LONGEST_ORDERED_CHAIN; placed++) {
+        int at = placed;
+        while (at < sk_X509_num(chain) &&
+               X509_NAME_cmp(X509_get_subject_name(sk_X509_value(chain, at)),
+                             X509_get_issuer_name(last)) != 0)
+            at++;
+        if (at == sk_X509_num(chain))
+            return;
+        X509 *issuer = sk_X509_value(chain, at);
+        for (; at > placed; at--)
+            sk_X509_set(chain, at, sk_X509_value(chain, at - 1));
+        last = sk_X509_set(chain, placed, issuer);
+    }
+}
+
 /* The leaf is the certificate that the key is for, wherever in the file it stands. */
 static int take_identity(struct identity *identity, const struct pem *chain, const struct pem *key,
                          const char *password)
@@ -179,6 +204,7 @@ static int take_identity(struct identity *identity, const struct pem *chain, con
     if (!identity->leaf)
         return eddy_fail(EINVAL, "the key in %s doesn't match the certificate in %s", key->label,
                          chain->label);
+    order_chain(identity);
     return 0;
 }
 

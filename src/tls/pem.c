@@ -94,12 +94,17 @@ static const char *copy_headers(struct pem *pem, const char *at, const char *end
     }
 }
 
+/* Text that has been through JSON or a shell may have its line ends as escapes. */
+static bool is_escaped_line_end(const char *at)
+{
+    return *at == '\\' && (at[1] == 'n' || at[1] == 'r');
+}
+
 static void copy_base64(struct pem *pem, const char *at, const char *end)
 {
     size_t column = 0;
     for (; at < end; at++) {
-        /* Text that has been through JSON or a shell may have its line ends as escapes. */
-        if (*at == '\\' && (at[1] == 'n' || at[1] == 'r')) {
+        if (is_escaped_line_end(at)) {
             at++;
         } else if (!strchr(" \t\r\n", *at)) {
             append(pem, at, 1);
@@ -107,6 +112,21 @@ static void copy_base64(struct pem *pem, const char *at, const char *end)
         }
     }
     append(pem, "\n", column % BASE64_WIDTH != 0);
+}
+
+/* Returns the next BEGIN mark that isn't commented out, or NULL. */
+static const char *next_block(const char *at)
+{
+    static const char blanks_and_byte_order_mark[] = " \t\r\n\xef\xbb\xbf";
+    while (*(at += strspn(at, blanks_and_byte_order_mark))) {
+        bool is_comment = *at == '#' || *at == ';' || strncmp(at, "//", 2) == 0;
+        for (; !strchr("\r\n", *at) && !is_escaped_line_end(at); at++)
+            if (!is_comment && strncmp(at, begin_mark, strlen(begin_mark)) == 0)
+                return at;
+        if (is_escaped_line_end(at))
+            at += 2;
+    }
+    return NULL;
 }
 
 static const char *after_mark(const char *mark)
@@ -124,7 +144,7 @@ static int tidy(struct pem *pem, const char *text)
     pem->text = eddy_resize(NULL, 2, strlen(text) + 1);
     if (!pem->text)
         return -ENOMEM;
-    while ((text = strstr(text, begin_mark))) {
+    while ((text = next_block(text))) {
         const char *body = after_mark(text), *end = body ? strstr(body, dashes) : NULL;
         const char *rest = after_mark(end);
         if (!rest || strncmp(end, end_mark, strlen(end_mark)) != 0)

@@ -34,7 +34,8 @@ static void try_pem(const char *text)
     struct pem pem;
     if (eddy_tls_pem_open(&pem, NULL, text, "text") == 0) {
         REQUIRE(strlen(pem.text) == pem.size);
-        REQUIRE(!pem.size == !strstr(text, "-----BEGIN "));
+        bool may_have_comments = strpbrk(text, "#;") || strstr(text, "//");
+        REQUIRE(strstr(text, "-----BEGIN ") ? pem.size || may_have_comments : !pem.size);
         STACK_OF(X509) *found = sk_X509_new_null();
         int error = eddy_tls_pem_certificates(&pem, found);
         REQUIRE(error == 0 || error == -EINVAL);

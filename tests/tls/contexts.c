@@ -69,6 +69,48 @@ TEST_ONCE(contexts, load_pem_as_people_save_it)
     free_rig(rig);
 }
 
+TEST_ONCE(contexts, pass_over_what_is_commented_out)
+{
+    struct rig *rig = new_rig(OPTIONS(.never_resumes = true), NULL);
+    const struct certificate *leaf = CERTIFICATE(.subject = "leaf", .names = LOOPBACK_NAMES);
+    const char *chain = leaf->chain_text, *key = leaf->key_text;
+    const struct certificate *old = loopback_certificate();
+    check_serves(rig, SOURCE(.chain_file = save_text(
+                                 "# %s\n;%s\n%s%s", with_line_ends(old->chain_text, "\n# "),
+                                 with_line_ends(old->key_text, "\r\n;"), chain, key)));
+    check_serves(rig, SOURCE(.chain_file = save_text("\xef\xbb\xbf // -----BEGIN here\r%s", chain),
+                             .key_text = key));
+    check_serves(rig, SOURCE(.chain_file = save_text("# ours\\n%s", with_line_ends(chain, "\\n")),
+                             .key_text = key));
+    const char *retired = save_text("# old: %s\n", with_line_ends(chain, ""));
+    check_refused(eddy_tls_client_context(OPTIONS(.trust_path = retired)), EINVAL,
+                  "has no certificate");
+    free_rig(rig);
+}
+
+TEST_ONCE(contexts, send_each_issuer_after_its_subject)
+{
+    struct rig *rig = new_rig(NULL, NULL);
+    const struct certificate *upper = CERTIFICATE(.subject = "upper", .is_authority = true);
+    const struct certificate *lower =
+        CERTIFICATE(.subject = "lower", .is_authority = true, .issuer = upper);
+    const struct certificate *leaf =
+        CERTIFICATE(.subject = "leaf", .names = LOOPBACK_NAMES, .issuer = lower);
+    int leaf_size = (int)(strlen(leaf->chain_text) - strlen(lower->chain_text));
+    int lower_size = (int)(strlen(lower->chain_text) - strlen(upper->chain_text));
+    check_serves(rig,
+                 SOURCE(.chain_file = save_text("%s%.*s%.*s", upper->chain_text, lower_size,
+                                                lower->chain_text, leaf_size, leaf->chain_text),
+                        .key_text = leaf->key_text));
+    STACK_OF(X509) *sent = SSL_get_peer_cert_chain(eddy_tls_ssl(rig->client));
+    CHECK_EQ(sk_X509_num(sent), 3);
+    for (int i = 1; i < 3; i++)
+        CHECK_EQ(X509_NAME_cmp(X509_get_subject_name(sk_X509_value(sent, i)),
+                               X509_get_issuer_name(sk_X509_value(sent, i - 1))),
+                 0);
+    free_rig(rig);
+}
+
 TEST_ONCE(contexts, name_what_is_wrong_with_a_file)
 {
     const struct certificate *good = loopback_certificate();
