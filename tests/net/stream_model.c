@@ -220,12 +220,18 @@ static void on_server_error(eddy_server *server, int error, const char *message,
     note_fault(link, error);
 }
 
+/* A socket's file outlasts its server while the idle loop has the socket too. */
+static char shared_path[EDDY_ADDRESS_SIZE];
+
 static void share_listener(const eddy_server *server)
 {
     spare_calls(true);
     model.idle_loop = eddy_loop_new(NULL);
     CHECK(eddy_listen_fd(model.idle_loop, dup(eddy_server_fd(server)), NULL));
     tick_now(model.idle_loop);
+    if (!eddy_server_port(server))
+        snprintf(shared_path, sizeof shared_path, "%s",
+                 eddy_server_address(server) + strlen("unix:"));
     spare_calls(false);
 }
 
@@ -369,6 +375,9 @@ void run_stream_program(eddy_loop *loop, const struct stream_program *program)
     for (unsigned i = 0; i < model.link_count && is_on_libkqueue(loop); i++)
         model.links[i].loss_is_known |= model.links[i].upset;
     any_end(check_outcome);
+    if (*shared_path)
+        CHECK_OK(unlink(shared_path));
+    *shared_path = '\0';
     if (has_path)
         remove_scratch_folder();
 }
