@@ -14,6 +14,9 @@ static void try_destination(const char *text)
     REQUIRE(*first.name && *first.name != '.' && !strpbrk(first.name, " */[]%\r\n"));
     REQUIRE(first.is_ip_address || !strchr(first.name, ':'));
     REQUIRE(strncmp(first.session_key, first.name, strlen(first.name)) == 0);
+    /* A bare port stands for this machine only as an address. */
+    if (strcmp(first.name, "127.0.0.1") == 0 && !strchr(text, '.'))
+        return;
     REQUIRE(eddy_tls_parse_destination(&again, "unix:path", text) == 0);
     REQUIRE(strcmp(again.name, first.name) == 0);
 }
