@@ -89,7 +89,10 @@ EDDY_API void *eddy_stream_filter_state(const eddy_stream *stream, const eddy_fi
  */
 EDDY_API eddy_stream *eddy_filter_below(eddy_filter *filter);
 
-/** Says that the handshake is over. */
+/**
+ * Says that the handshake is over. From `receive`, `receive_end` and `resume` it may run the
+ * program's handlers, as eddy_filter_deliver() may.
+ */
 EDDY_API void eddy_filter_ready(eddy_filter *filter);
 
 /**
@@ -117,7 +120,8 @@ EDDY_API void eddy_filter_deliver_end(eddy_filter *filter);
 
 /**
  * Holds back `receive` and `receive_end` until eddy_filter_resume_input(). From `receive`, the last
- * `unused` bytes of its data are put back, to come first. Fails with -ENOMEM, as does the stream.
+ * `unused` bytes of its data are put back, to come first. Fails with -EINVAL if there aren't that
+ * many, or with -ENOMEM, as does the stream.
  */
 EDDY_API int eddy_filter_pause_input(eddy_filter *filter, size_t unused);
 

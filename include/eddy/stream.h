@@ -85,8 +85,8 @@ EDDY_API eddy_stream *eddy_stream_open(eddy_loop *loop, int fd, unsigned directi
 
 /**
  * Makes two streams that are joined in memory, with no descriptor, for testing protocols. They
- * half-close and reset as TCP does, and each takes 64 KiB before the other has to wait. Fails with
- * -EINVAL or -ENOMEM, and stores NULLs.
+ * half-close and reset as TCP does, and each takes 64 KiB before the other has to wait. Waiting for
+ * the other doesn't keep the loop alive. Fails with -EINVAL or -ENOMEM, and stores NULLs.
  */
 EDDY_API int eddy_stream_pair(eddy_loop *loop, eddy_stream *streams[2]);
 
@@ -207,6 +207,7 @@ EDDY_API int eddy_stream_unread(eddy_stream *stream, const void *data, size_t si
  * A message past the limit fails the stream with -EMSGSIZE, and input that ends inside one with
  * -EPROTO, both as eddy_stream_fail() does. The calls fail with -EINVAL, -EBUSY if the stream is
  * piped, or -ENOMEM, which also fails the stream. Piping or claiming a stream ends its framing.
+ * eddy_stream_poll() and eddy_stream_arrived() don't count input that is being cut into messages.
  */
 
 /** Options for eddy_stream_read_lines() and eddy_stream_read_prefixed(). */

@@ -18,8 +18,9 @@ struct eddy_filter {
     eddy_stream *above, *below;
     eddy_ns handshake_limit;
     eddy_timer handshake_timer;
-    /* The end of the data that `receive` is looking at, or NULL. */
-    const char *received_end;
+    /* The data that `receive` is looking at. Its size is 0 when none can be put back. */
+    const char *received;
+    size_t received_size;
     /* How much has been delivered before the stream above was open. */
     size_t early_input;
     /* The stream below has been open, whatever it is now. */
@@ -183,13 +184,13 @@ int eddy_filter_pause_input(eddy_filter *filter, size_t unused)
         return eddy_fail_null("filter");
     filter->is_paused = true;
     update_below(filter);
-    const char *end = filter->received_end;
+    size_t size = filter->received_size;
     if (!unused)
         return 0;
-    if (!end)
-        return eddy_fail(EINVAL, "input can only be put back from `receive`, and once");
-    filter->received_end = NULL;
-    return eddy_stream_hold(filter->below, end - unused, unused);
+    if (unused > size)
+        return eddy_fail(EINVAL, "only what `receive` has been given can be put back, and once");
+    filter->received_size = 0;
+    return eddy_stream_hold(filter->below, filter->received + size - unused, unused);
 }
 
 void eddy_filter_resume_input(eddy_filter *filter)
@@ -236,7 +237,7 @@ static void send_end(eddy_filter *filter)
 static void stop_delivering(eddy_filter *filter)
 {
     filter->is_delivering = false;
-    filter->received_end = NULL;
+    filter->received_size = 0;
     if (filter->must_send_end)
         send_end(filter);
     if (filter->above->phase == PHASE_FAILING)
@@ -254,7 +255,8 @@ static void on_data(eddy_stream *below, const char *data, size_t size, void *arg
     stream_touch(filter->above, false);
     note_output_gone(filter);
     filter->is_delivering = true;
-    filter->received_end = data + size;
+    filter->received = data;
+    filter->received_size = size;
     open_above(filter);
     if (SIZED_FUNCTION(filter->ops, receive))
         OPERATE(filter, receive, result, (filter, filter->state, data, size));
@@ -370,13 +372,24 @@ static void offer_room(eddy_filter *filter, bool is_behind)
     eddy_stream_advance(above);
 }
 
+/* If only the filter's own words were lost, the input may yet show that the peer ended well. */
+static bool can_failure_wait(const eddy_filter *filter)
+{
+    const eddy_stream *above = filter->above;
+    return !above->output && above->drain < DRAIN_OWED &&
+           (above->phase == PHASE_OPENING ||
+            (filter->below->has_lost_output && !filter->carries_output));
+}
+
 static void on_drain(eddy_stream *below, void *arg)
 {
     eddy_filter *filter = arg;
-    if (below->error && is_working(filter))
-        eddy_stream_lost(filter->above, eddy_stream_recall_error(below), false);
-    else if (is_working(filter))
+    if (!is_working(filter))
+        return;
+    if (!below->error)
         offer_room(filter, holds_output_back(filter));
+    else if (!can_failure_wait(filter))
+        eddy_stream_lost(filter->above, eddy_stream_recall_error(below), false);
 }
 
 /* The handshake. */

@@ -59,6 +59,7 @@ static struct output *open_output(eddy_stream *stream)
     output->high_water = rarities ? rarities->high_water : EDDY_STREAM_HIGH_WATER;
     output->stream = stream;
     output->reserved = NULL;
+    output->waiting_fd = -1;
     output->is_blocked = false;
     output->progress.timer = 0;
     list_output(output, stream->group->layer);

@@ -101,7 +101,8 @@ static void close_side(eddy_stream *stream, bool is_cut)
         eddy_free(side < other ? side : other);
         return;
     }
-    if (is_cut)
+    /* As with TCP, closing with input unread is a reset, unless the end has gone ahead. */
+    if (is_cut || (stream_holds_input(stream) && stream->output_state != OUTPUT_OVER))
         eddy_stream_lost(other->stream,
                          eddy_fail(ECONNRESET, "the other stream of the pair was reset"), true);
     else

@@ -13,8 +13,8 @@
 
 enum {
     CHUNKS_FOR_EACH_TURN = 64,
-    /* More reads than any socket's buffer holds, so that only a peer that goes on is cut off. */
-    MOST_TURNS_WHILE_FAILING = 1024,
+    /* More than any socket's buffer holds, so that only a peer that goes on is cut off. */
+    MOST_READ_WHILE_FAILING = 64 << 20,
 };
 
 static const eddy_stream_handlers no_handlers = {.size = sizeof no_handlers};
@@ -250,7 +250,7 @@ void eddy_stream_received(eddy_stream *stream, const char *data, size_t size)
     }
     stream_touch(stream, false);
     if (stream->phase == PHASE_FAILING) {
-        stream->extras->rarities->turns_while_failing++;
+        stream->extras->rarities->read_while_failing += size;
         eddy_stream_make_due(stream);
     }
     deliver(stream, data, size);
@@ -497,14 +497,15 @@ static void raise_drain(eddy_stream *stream)
 
 static void serve_failure(eddy_stream *stream)
 {
-    bool owes_drain = stream->drain >= DRAIN_OWED;
+    bool owes_drain = stream->drain >= DRAIN_OWED || stream->is_below;
     stream->drain = DRAIN_UNWANTED;
     eddy_output_drop(stream);
     eddy_pipe_unthrottle(stream);
     if (stream->holds & HOLD_UNWANTED || !(eddy_stream_poll(stream) & EDDY_STREAM_HAS_INPUT) ||
-        stream->extras->rarities->turns_while_failing > MOST_TURNS_WHILE_FAILING)
+        (stream->extras->rarities->read_while_failing > MOST_READ_WHILE_FAILING &&
+         !(stream->ops->ask(stream, ASK_POLL) & EDDY_STREAM_PEER_GONE)))
         begin_closing(stream);
-    /* A program that has paused until `drain` would otherwise never take the input. */
+    /* A program that has paused until `drain` would never take the input, nor a filter know. */
     else if (owes_drain && stream->holds && !stream_is_closing(stream))
         raise_drain(stream);
 }

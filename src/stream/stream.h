@@ -83,6 +83,8 @@ struct output {
     struct progress progress;
     /* Chunks that stand for an owned buffer or a file. */
     uint32_t references;
+    /* While it is blocked: a descriptor that the transport has opened to wait on, or -1. */
+    int waiting_fd;
     bool is_listed, is_blocked;
 };
 
@@ -117,7 +119,8 @@ struct rarities {
     char *error_message;
     /* For lingering, and before that for watching a half-open connection. */
     struct progress progress;
-    unsigned pipe_options, turns_while_failing;
+    size_t read_while_failing;
+    unsigned pipe_options;
 };
 
 /* What many streams do without. */

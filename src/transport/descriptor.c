@@ -57,8 +57,22 @@ static bool stream_writable(eddy_loop *loop, int fd, void *stream)
     return true;
 }
 
+/* A number has one writer, so a stream that may not be its only user waits on a duplicate. */
 int eddy_descriptor_await_room(eddy_stream *stream, struct descriptor *descriptor, bool waiting)
 {
+    eddy_loop *loop = stream->group->loop;
+    int *copy = &stream->output->waiting_fd;
+    if (*copy >= 0) {
+        if (!waiting) {
+            eddy_remove_writer(loop, *copy);
+            close(*copy);
+            *copy = -1;
+        }
+        return 0;
+    }
+    if (waiting && descriptor->flags & (IS_BORROWED | IS_STANDARD_OUTPUT) &&
+        !(descriptor->flags & HAS_WRITER) && (*copy = fd_duplicate(descriptor->fd)) >= 0)
+        return eddy_add_writer(loop, *copy, stream_writable, stream);
     return set_listener(stream, descriptor, HAS_WRITER, waiting ? stream_writable : NULL);
 }
 

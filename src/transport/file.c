@@ -5,7 +5,6 @@
  * files. They use the descriptor's own position, and keep their order across the streams on a file.
  */
 #include "descriptor.h"
-#include "system.h"
 
 #include "fs/cache.h"
 #include "fs/disk.h"
@@ -373,14 +372,25 @@ static void close_file(eddy_stream *stream, bool is_cut)
 
 /* The rest. */
 
+/* FIONREAD would do, but its answer is an int. */
+static uint64_t bytes_left(int fd)
+{
+    struct stat status;
+    off_t at = lseek(fd, 0, SEEK_CUR);
+    return at >= 0 && fstat(fd, &status) == 0 && status.st_size > at
+               ? (uint64_t)(status.st_size - at)
+               : 0;
+}
+
 static uint64_t ask(const eddy_stream *stream, enum question question)
 {
     const struct file *file = file_of(stream);
     switch (question) {
     case ASK_POLL:
-        return file->read ? EDDY_STREAM_HAS_INPUT : eddy_descriptor_poll(file->descriptor.fd);
+        return file->read || bytes_left(file->descriptor.fd) ? EDDY_STREAM_HAS_INPUT
+                                                             : EDDY_STREAM_PEER_ENDED;
     case ASK_ARRIVED:
-        return eddy_bytes_arrived(file->descriptor.fd);
+        return bytes_left(file->descriptor.fd);
     case ASK_IN_FLIGHT:
         return queued(stream);
     default:

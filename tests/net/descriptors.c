@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
 static struct record record;
 
@@ -124,4 +125,53 @@ TEST(descriptors, unsuitable_ones_are_refused_and_left_open)
         eddy_stream_open(loop, hand_over(ends.reader), EDDY_STREAM_READ, NULL, NULL);
     CHECK_EQ(eddy_stream_peer_address(stream, text, sizeof text), -ENOTSOCK);
     CHECK_STR(text, "");
+}
+
+TEST(descriptors, two_streams_can_write_one_borrowed_descriptor)
+{
+    struct socket_pair pair = open_socket_pair();
+    struct record records[2] = {{0}};
+    for (int i = 0; i < 2; i++) {
+        eddy_stream *stream = eddy_stream_open(
+            loop, pair.near, EDDY_STREAM_WRITE | EDDY_STREAM_BORROW, &recording, &records[i]);
+        CHECK_GE(eddy_stream_write_owned(stream, pattern(0), MB, NULL, NULL), 0);
+        eddy_stream_end(stream);
+    }
+    static char buffer[64 * 1024];
+    size_t total = 0;
+    for (int turns = 0; total < 2 * MB; turns++) {
+        CHECK_LE(turns, 100000);
+        tick_now(loop);
+        ssize_t size = recv(pair.far, buffer, sizeof buffer, MSG_DONTWAIT);
+        total += size > 0 ? (size_t)size : 0;
+    }
+    RUN_UNTIL(loop, records[0].closes && records[1].closes);
+    CHECK(!records[0].errors && !records[1].errors);
+}
+
+TEST(descriptors, a_pipe_from_a_huge_file_that_is_closed_early_is_a_failure)
+{
+    const uint64_t size = (uint64_t)3 << 30;
+    int file = open_temporary_file("");
+    CHECK_OK(ftruncate(file, (off_t)size));
+    eddy_stream *from = eddy_stream_open(loop, hand_over(file), EDDY_STREAM_READ, NULL, NULL);
+    uint64_t arrived = eddy_stream_arrived(from);
+    CHECK_OK(
+        eddy_stream_pipe(from, open_stream(loop, open_socket_pair().near, &recording, &record), 0));
+    eddy_stream_close(from);
+    RUN_UNTIL(loop, record.closes);
+    CHECK_EQ(record.error, -ECANCELED);
+    CHECK_EQ(arrived, size);
+}
+
+TEST(descriptors, a_pair_that_is_closed_with_input_unread_resets_as_tcp_does)
+{
+    eddy_stream *ends[2];
+    CHECK_OK(eddy_stream_pair(loop, ends));
+    CHECK_OK(eddy_stream_set_handlers(ends[0], &recording, &record));
+    CHECK_OK(eddy_stream_write(ends[0], "unread", 6));
+    RUN_UNTIL(loop, eddy_stream_arrived(ends[1]));
+    eddy_stream_close(ends[1]);
+    RUN_UNTIL(loop, record.ends || record.closes);
+    CHECK_EQ(record.error, -ECONNRESET);
 }

@@ -290,3 +290,67 @@ TEST(filters, input_waits_for_a_handshake_that_waits_for_something_else)
         RUN_UNTIL(loop, near.closes);
     }
 }
+
+TEST(filters, a_paused_stream_fails_with_its_connection_as_a_plain_one_does)
+{
+    for (int layers = 0; layers < 3; layers++) {
+        eddy_stream *ends[2];
+        eddy_loop *own = eddy_loop_new(NULL);
+        near = (struct record){0};
+        CHECK_OK(eddy_stream_pair(own, ends));
+        CHECK_OK(eddy_stream_set_handlers(ends[0], &recording, &near));
+        for (int i = 0; i < layers; i++)
+            CHECK(eddy_stream_push_filter(ends[0], &passing, NULL));
+        eddy_stream_pause(ends[0]);
+        CHECK_OK(eddy_stream_write(ends[1], "unread", 6));
+        CHECK_OK(eddy_run(own));
+        eddy_stream_abort(ends[1]);
+        CHECK_OK(eddy_run(own));
+        CHECK(!near.errors && !eddy_stream_is_writable(ends[0]));
+        eddy_loop_free(own);
+        CHECK_EQ(near.error, -ECONNRESET);
+    }
+}
+
+static int pass_up_singly(eddy_filter *filter, void *state, const char *data, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        eddy_filter_deliver(filter, data + i, 1);
+    return 0;
+}
+
+TEST(filters, input_in_many_small_records_all_comes_before_the_error)
+{
+    static const eddy_filter_ops cutting = {.size = sizeof cutting, .receive = pass_up_singly};
+    enum {
+        SIZE = 70000
+    };
+    struct socket_pair pair = open_socket_pair();
+    CHECK_OK(setsockopt(pair.far, SOL_SOCKET, SO_SNDBUF, &(int){2 * SIZE}, sizeof(int)));
+    CHECK_EQ(write(pair.far, pattern(0), SIZE), SIZE);
+    CHECK_OK(close(hand_over(pair.far)));
+    eddy_stream *stream = open_stream(loop, pair.near, &checking, &near);
+    CHECK(eddy_stream_push_filter(stream, &cutting, NULL));
+    eddy_stream_pause(stream);
+    while (eddy_stream_write(stream, "?", 1) >= 0)
+        tick_now(loop);
+    eddy_stream_resume(stream);
+    RUN_UNTIL(loop, near.closes);
+    CHECK_EQ(near.received, SIZE);
+    CHECK_EQ(near.error, -EPIPE);
+}
+
+static int put_back_too_much(eddy_filter *filter, void *state, const char *data, size_t size)
+{
+    return eddy_filter_pause_input(filter, size + 1);
+}
+
+TEST(filters, no_more_can_be_put_back_than_came)
+{
+    static const eddy_filter_ops wrong = {.size = sizeof wrong, .receive = put_back_too_much};
+    struct socket_pair pair = open_socket_pair();
+    CHECK(eddy_stream_push_filter(open_stream(loop, pair.near, &recording, &near), &wrong, NULL));
+    write_text(pair.far, "abc");
+    RUN_UNTIL(loop, near.closes);
+    CHECK_EQ(near.error, -EINVAL);
+}
