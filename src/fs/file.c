@@ -3,6 +3,8 @@
 #include "disk.h"
 #include "operation.h"
 
+#include "base/descriptor.h"
+
 #include <eddy/layer.h>
 
 #include <fcntl.h>
@@ -81,7 +83,12 @@ static int run_close(struct operation *op)
     eddy_file *file = file_of(op);
     int fd = file->fd;
     file->fd = -1;
-    return fd < 0 ? 0 : eddy_disk_close(fd);
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd < 0 ? 0 : eddy_disk_close(fd);
+    /* Putting /dev/null in its place reports no failure, so a duplicate is closed first. */
+    int copy = fd_duplicate(fd), error = copy < 0 ? 0 : eddy_disk_close(copy);
+    fd_close(fd);
+    return error;
 }
 
 static void conclude_close(struct operation *op, eddy_file_result *result)

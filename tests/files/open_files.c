@@ -189,3 +189,16 @@ THREADED_TEST_ONCE(files, bad_arguments_are_refused_and_a_null_keeps_its_cause)
     CHECK(!eddy_file_cancel(loop, 12345) && !eddy_file_cancel(NULL, 1));
     finish(loop);
 }
+
+THREADED_TEST_ONCE(files, closing_one_on_standard_input_leaves_the_number_taken)
+{
+    eddy_loop *loop = begin();
+    int input = dup(STDIN_FILENO);
+    CHECK_EQ(dup2(open_temporary_file("abc"), STDIN_FILENO), STDIN_FILENO);
+    CHECK_OK(eddy_file_close(eddy_file_adopt(loop, STDIN_FILENO), NULL, NULL));
+    CHECK_OK(eddy_run(loop));
+    CHECK_EQ(fcntl(STDIN_FILENO, F_GETFL) & O_ACCMODE, O_WRONLY);
+    CHECK_EQ(dup2(input, STDIN_FILENO), STDIN_FILENO);
+    CHECK_OK(close(input));
+    finish(loop);
+}
