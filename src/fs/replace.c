@@ -34,6 +34,13 @@ static bool is_nameless(const struct draft *draft, const char *path)
     return stat(path, &status) == 0 && lstat(draft->target, &status) < 0;
 }
 
+/* Such a link, as from /dev/stdout, stands for an open file, which a new one wouldn't be. */
+static bool is_in_proc(const struct stat *link)
+{
+    struct stat proc;
+    return lstat("/proc/self", &proc) == 0 && proc.st_dev == link->st_dev;
+}
+
 /* Follows links by hand, since the last may lead to a file that isn't there yet. */
 static int find_target(struct operation *op, struct draft *draft, const char *path)
 {
@@ -43,6 +50,7 @@ static int find_target(struct operation *op, struct draft *draft, const char *pa
     /* The kernel refuses to follow some links, such as a stranger's in /tmp. */
     if (!error && stat(path, &draft->target_status) < 0 && errno != ENOENT)
         return -errno;
+    bool is_descriptor = false;
     for (int links = 0; !error && links < MOST_LINKS; links++) {
         draft->target_exists = lstat(draft->target, &draft->target_status) == 0;
         if (!draft->target_exists && errno != ENOENT)
@@ -51,8 +59,13 @@ static int find_target(struct operation *op, struct draft *draft, const char *pa
             return links && is_nameless(draft, path)
                        ? operation_fail(op, -EINVAL, "it leads to a file that has no name")
                        : 0;
-        if (must_be_new || !S_ISLNK(draft->target_status.st_mode))
-            return must_be_new ? -EEXIST : 0;
+        if (must_be_new)
+            return -EEXIST;
+        if (!S_ISLNK(draft->target_status.st_mode))
+            return is_descriptor
+                       ? operation_fail(op, -EINVAL, "an open descriptor can't be replaced")
+                       : 0;
+        is_descriptor |= is_in_proc(&draft->target_status);
         ssize_t length = readlink(draft->target, draft->path, PATH_MAX - 1);
         if (length < 0)
             return -errno;
@@ -103,6 +116,8 @@ static int begin_draft(struct operation *op, struct draft *draft, const char *pa
     if (draft->target_exists || is_private)
         mode &= S_IRWXU;
     draft->fd = eddy_disk_open_unique(draft->path, mode);
+    if (draft->fd == -EACCES)
+        return operation_fail(op, -EACCES, "Permission denied to make a file in its folder");
     if (draft->fd < 0 || !draft->target_exists)
         return draft->fd < 0 ? draft->fd : 0;
     if (is_private)

@@ -57,13 +57,18 @@ THREADED_TEST_ONCE(paths, a_file_that_overstates_its_length_fits_a_small_limit)
     finish(loop);
 }
 
-THREADED_TEST_ONCE(paths, a_file_without_a_name_isnt_replaced)
+THREADED_TEST_ONCE(paths, a_descriptor_isnt_replaced)
 {
     if (access("/proc/self/fd", R_OK) < 0)
         skip_test("there is no /proc");
     eddy_loop *loop = begin();
     char path[64];
     snprintf(path, sizeof path, "/proc/self/fd/%d", close_after_test(creat("a", 0600)));
+    CHECK_OK(symlink(path, "stdout"));
+    CHECK_EQ(RESULT(eddy_path_replace, "stdout", "x", 1, 0), -EINVAL);
+    CHECK_CONTAINS(last.message, "descriptor");
+    CHECK_STR(contents_of("a", NULL), "");
+    CHECK_OK(unlink("stdout"));
     CHECK_OK(unlink("a"));
     CHECK_EQ(RESULT(eddy_path_replace, path, "x", 1, 0), -EINVAL);
     CHECK_CONTAINS(last.message, "no name");
