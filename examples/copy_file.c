@@ -1,5 +1,5 @@
 /*
- * Copies a file. If anything fails, or Ctrl-C interrupts it, both files are left as they were.
+ * Copies a file. If anything fails, or a signal interrupts it, both files are left as they were.
  *
  *     copy_file FROM TO
  */
@@ -30,6 +30,14 @@ static void on_signal(eddy_loop *loop, int signo, void *arg)
     eddy_file_cancel(loop, copy->op);
 }
 
+static bool cancel_on(eddy_loop *loop, int signo, struct copy *copy)
+{
+    /* One that we were told to ignore, as by nohup, stays ignored. */
+    struct sigaction action;
+    return (sigaction(signo, NULL, &action) == 0 && action.sa_handler == SIG_IGN) ||
+           eddy_add_signal(loop, signo, on_signal, copy) == 0;
+}
+
 int main(int argc, char *argv[])
 {
     if (argc != 3) {
@@ -39,8 +47,8 @@ int main(int argc, char *argv[])
 
     struct copy copy = {0};
     eddy_loop *loop = eddy_loop_new(NULL);
-    if (eddy_add_signal(loop, SIGINT, on_signal, &copy) == 0 &&
-        eddy_add_signal(loop, SIGTERM, on_signal, &copy) == 0)
+    if (cancel_on(loop, SIGINT, &copy) && cancel_on(loop, SIGTERM, &copy) &&
+        cancel_on(loop, SIGHUP, &copy) && cancel_on(loop, SIGQUIT, &copy))
         copy.op = eddy_path_copy(loop, argv[1], argv[2], 0, on_copied, &copy);
     if (!copy.op || eddy_run(loop) < 0)
         fprintf(stderr, "copy_file: %s\n", eddy_last_error());

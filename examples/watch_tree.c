@@ -21,8 +21,11 @@ static void on_change(eddy_watch *watch, const eddy_change *change, void *folder
     };
     printf("%s ", words[change->kind]);
     /* A name may hold a line end, or codes for the terminal. */
-    for (const char *at = change->path; *at; at++)
-        putchar((unsigned char)*at < ' ' ? '?' : *at);
+    for (const unsigned char *at = (const unsigned char *)change->path; *at; at++) {
+        bool is_utf8_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
+        putchar(is_utf8_control || *at < ' ' || *at == 0x7f ? '?' : *at);
+        at += is_utf8_control;
+    }
     if (putchar('\n') == EOF || fflush(stdout) == EOF) {
         perror("watch_tree");
         exit(1);

@@ -1,6 +1,9 @@
 #include "rig.h"
 
 #include <signal.h>
+#if ON_INOTIFY
+#include <sys/inotify.h>
+#endif
 
 /* Reads the program's output up to the end of `text`, and returns all that it read. */
 static const char *read_until(struct program program, const char *text)
@@ -38,8 +41,8 @@ WATCH_TEST(examples, watch_tree_prints_each_change)
     CHECK_STR(read_until(program, "\n"), "watching top\n");
     make_folders("top/a/b");
     CHECK_STR(read_until(program, "b\n"), "created top/a\ncreated top/a/b\n");
-    put_file("top/a/b/two\nlines", "text");
-    read_until(program, "created top/a/b/two?lines\n");
+    put_file("top/a/b/two\nlines\177\302\233", "text");
+    read_until(program, "created top/a/b/two?lines?\?\n");
     CHECK_OK(rename("top/a", "gone"));
     read_until(program, "removed top/a\n");
     stop(program);
@@ -85,7 +88,47 @@ WATCH_TEST_ONCE(examples, tail_follow_waits_for_a_long_file_and_refuses_a_folder
     CHECK_CONTAINS(result.output, "logs");
 }
 
+WATCH_TEST_ONCE(examples, tail_follow_outlasts_a_log_that_it_cant_open)
+{
+    put_file("log", "start\n");
+    struct program program = start_program(ARGV(example("tail_follow"), "log"));
+    read_until(program, "start\n");
+    CHECK_OK(rename("log", "log.1"));
+    make_folders("log");
+    read_until(program, "Is a directory\n");
+    CHECK_OK(rmdir("log"));
+    put_file("log", "anew\n");
+    read_until(program, "anew\n");
+    stop(program);
+}
+
 #if ON_INOTIFY
+/* Makes `path` the log, and waits until somebody has opened it. */
+static void rotate_in(const char *path)
+{
+    int events = close_after_test(inotify_init1(IN_CLOEXEC));
+    CHECK(inotify_add_watch(events, path, IN_OPEN) >= 0);
+    CHECK_OK(rename(path, "log"));
+    struct inotify_event event;
+    CHECK(read(events, &event, sizeof event) > 0);
+}
+
+WATCH_TEST_ONCE(examples, tail_follow_skips_no_log_while_its_reader_is_slow)
+{
+    for (int i = 0; i < 50; i++)
+        append_to_file("first", text_of("%8000d\n", i));
+    put_file("second", "second\n");
+    put_file("third", "third\n");
+    struct program program = start_program(ARGV(example("tail_follow"), "log"));
+    rotate_in("first");
+    rotate_in("second");
+    rotate_in("third");
+    for (int i = 0; i < 50; i++)
+        CHECK_STR(read_until(program, "\n"), text_of("%8000d\n", i));
+    CHECK_STR(read_until(program, "third\n"), "second\nthird\n");
+    stop(program);
+}
+
 /* The limit is that of a new user namespace, and not the machine's. */
 WATCH_TEST_ONCE(examples, watch_tree_names_the_kernels_limit_and_goes_on)
 {
