@@ -59,6 +59,12 @@ typedef struct eddy_filter_ops {
      * dropped, and it may write a last word below, which is sent if the kernel takes it at once.
      */
     void (*close)(eddy_filter *filter, void *state, bool is_whole);
+    /**
+     * Returns true while the peer's filter may send something that the program can't foresee, such
+     * as TLS's tickets. That would have TCP drop what a closed socket has yet to send, so the
+     * connection outlives eddy_stream_close() until that has left.
+     */
+    bool (*expects_input)(eddy_filter *filter, void *state);
 } eddy_filter_ops;
 
 enum {

@@ -7,6 +7,7 @@
 #include <errno.h>
 
 #define USUAL_HANDSHAKE_LIMIT EDDY_SEC(30)
+#define ORPHAN_LIMIT          EDDY_SEC(30)
 
 enum {
     /* Enough to make system calls rare, and little enough to stay in the processor's cache. */
@@ -512,13 +513,55 @@ static void drop_output(eddy_stream *stream)
     eddy_output_drop(filter_of(stream)->below);
 }
 
+static bool expects_input(eddy_filter *filter)
+{
+    return SIZED_FUNCTION(filter->ops, expects_input) && !filter->has_input_ended &&
+           filter->ops->expects_input(filter, filter->state);
+}
+
+static bool can_be_orphaned(const eddy_stream *below)
+{
+    return !below->error && !stream_is_closing(below) && !eddy_loop_is_closing(below->group->loop);
+}
+
+static void on_orphan_close(eddy_stream *orphan, void *loop)
+{
+    if (eddy_loop_is_closing(loop) && orphan->ops->ask(orphan, ASK_AT_RISK))
+        eddy_report_loss(loop, eddy_fail(ECANCELED, "a closed stream still had output to send"));
+}
+
+/* Lets the stream below outlive its filter and drop input, if it has output left to send. */
+static bool orphan(eddy_stream *below)
+{
+    static const eddy_stream_handlers handlers = {.size = sizeof handlers,
+                                                  .close = on_orphan_close};
+    if (!can_be_orphaned(below))
+        return false;
+    eddy_output_send_last(below);
+    if (!eddy_stream_queued(below) && !below->ops->ask(below, ASK_AT_RISK))
+        return false;
+    below->is_below = false;
+    below->handlers = &handlers;
+    below->arg = below->group->loop;
+    below->input = INPUT_STOPPED;
+    if (!below->extras || !below->extras->write_limit)
+        eddy_stream_set_write_timeout(below, ORPHAN_LIMIT);
+    eddy_stream_finish(below);
+    return true;
+}
+
 static void close_filter(eddy_stream *stream, bool is_cut)
 {
     eddy_filter *filter = filter_of(stream);
     eddy_stream *below = filter->below;
     bool is_whole = !is_cut && !stream->error && filter->is_ready && !stream_is_inherited(stream);
+    bool must_wait = is_whole && expects_input(filter);
     if (SIZED_FUNCTION(filter->ops, close))
         filter->ops->close(filter, filter->state, is_whole);
+    if (must_wait && orphan(below)) {
+        eddy_free(filter);
+        return;
+    }
     /* No stream can be cut before it has begun, and a reset could lose the filter's word on why. */
     is_cut &= filter->is_ready || !filter->has_failed;
     if (is_cut)
@@ -551,6 +594,10 @@ static uint64_t ask(const eddy_stream *stream, enum question question)
         /* The peer has ended the filter above this one, and is about to end this one too. */
         return (stream->is_below && stream->input == INPUT_STOPPED) ||
                below->ops->ask(below, question);
+    case ASK_DOOMED:
+        if (!expects_input(filter))
+            return below->ops->ask(below, question);
+        return can_be_orphaned(below) ? 0 : below->ops->ask(below, ASK_AT_RISK);
     default:
         return below->ops->ask(below, question);
     }

@@ -42,6 +42,8 @@ enum question {
     ASK_IS_TCP,
     /* How much of that is a close sure to lose, because of input that is unread? */
     ASK_DOOMED,
+    /* And how much would it lose if input came? */
+    ASK_AT_RISK,
 };
 
 /* Part of a file in an output queue. */

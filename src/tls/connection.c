@@ -6,9 +6,14 @@
 
 #include "base/spin.h"
 
+#include <eddy/clock.h>
+
 #include <openssl/err.h>
 
 #include <string.h>
+
+/* Servers send their tickets in a row, but not always in one packet. */
+#define GAP_BETWEEN_TICKETS EDDY_SEC(1)
 
 enum {
     RECORD_SIZE = SSL3_RT_MAX_PLAIN_LENGTH
@@ -25,6 +30,8 @@ struct connection {
     list_link turn;
     /* A copy of the wire's input, while that waits for the turn. Meanwhile no more comes. */
     char *held;
+    /* Until when the server's tickets may come. They come before its data. */
+    eddy_ns tickets_due_until;
     /* The queue's count when the connection was made. */
     unsigned forks;
     bool has_begun, has_heard;
@@ -97,6 +104,8 @@ static int decrypt(struct connection *connection)
 {
     SSL *ssl = connection->facts.ssl;
     char text[RECORD_SIZE];
+    if (connection->tickets_due_until && connection->wire.input_size)
+        connection->tickets_due_until = eddy_now(connection->queue->loop) + GAP_BETWEEN_TICKETS;
     while (connection->wire.input_size || SSL_has_pending(ssl)) {
         clear_errors();
         connection->wire.has_written = false;
@@ -110,6 +119,8 @@ static int decrypt(struct connection *connection)
             return fail_in_openssl(connection);
         if (has_refused_to_renegotiate(connection))
             return eddy_fail(EPROTO, "%s asked to renegotiate TLS", name_of_peer(connection));
+        if (size > 0)
+            connection->tickets_due_until = 0;
         if (size > 0 && eddy_filter_deliver(connection->filter, text, (size_t)size) == -ENOMEM)
             return -ENOMEM;
         if (size <= 0 && !connection->wire.input_size) {
@@ -217,6 +228,8 @@ static int shake_hands(struct connection *connection)
     }
     if (note_facts(&connection->facts))
         return -ENOMEM;
+    if (!SSL_is_server(ssl) && SSL_version(ssl) >= TLS1_3_VERSION)
+        connection->tickets_due_until = EDDY_FOREVER;
     release_buffers(ssl);
     eddy_filter_ready(connection->filter);
     return decrypt(connection);
@@ -348,6 +361,13 @@ static int send_end(eddy_filter *filter, void *state)
 
 /* Opening and closing. */
 
+static bool expects_tickets(eddy_filter *filter, void *state)
+{
+    (void)filter;
+    const struct connection *connection = state;
+    return connection->tickets_due_until > eddy_now(connection->queue->loop);
+}
+
 static void close_connection(eddy_filter *filter, void *state, bool is_whole)
 {
     (void)filter;
@@ -421,4 +441,5 @@ const eddy_filter_ops eddy_tls_filter = {
     .send = encrypt_pieces,
     .send_end = send_end,
     .close = close_connection,
+    .expects_input = expects_tickets,
 };

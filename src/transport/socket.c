@@ -145,14 +145,13 @@ static bool closing_loses(const eddy_stream *stream, bool resets)
            (!(state & EDDY_STREAM_PEER_ENDED) && eddy_bytes_unsent(fd));
 }
 
-static size_t doomed_bytes(const eddy_stream *stream)
+static size_t bytes_at_risk(const eddy_stream *stream)
 {
     int fd = stream->transport.descriptor.fd;
     unsigned flags = stream->transport.descriptor.flags;
     if (!(flags & SOCKET_IS_TCP) || flags & SOCKET_HAS_MET_END || is_shared(stream))
         return 0;
-    size_t unsent = eddy_bytes_unsent(fd);
-    return unsent && eddy_bytes_arrived(fd) ? unsent : 0;
+    return eddy_bytes_unsent(fd);
 }
 
 static uint64_t ask(const eddy_stream *stream, enum question question)
@@ -169,8 +168,12 @@ static uint64_t ask(const eddy_stream *stream, enum question question)
         return 0;
     case ASK_IS_TCP:
         return stream->transport.descriptor.flags & SOCKET_IS_TCP;
-    case ASK_DOOMED:
-        return doomed_bytes(stream);
+    case ASK_DOOMED: {
+        size_t at_risk = bytes_at_risk(stream);
+        return at_risk && eddy_bytes_arrived(fd) ? at_risk : 0;
+    }
+    case ASK_AT_RISK:
+        return bytes_at_risk(stream);
     default:
         return closing_loses(stream, question == ASK_RESET_LOSES);
     }

@@ -350,6 +350,63 @@ TEST(closing, by_finish_with_tickets_unread_loses_nothing)
     leave_with_tickets_unread(loop, eddy_stream_finish);
 }
 
+/* The kernel takes all that this writes, and the server's window only a part. */
+static struct rig *rig_with_tickets_to_come(eddy_loop *loop, eddy_loop *client_loop)
+{
+    struct rig *rig = set_rig(loop, NULL, NULL);
+    rig->handlers = &checking;
+    CHECK_OK(setsockopt(eddy_server_fd(rig->listener), SOL_SOCKET, SO_RCVBUF, &(int){8192},
+                        sizeof(int)));
+    rig->client = eddy_tls_connect(client_loop, eddy_server_address(rig->listener),
+                                   rig->client_context, NULL, &recording, &rig->at_client);
+    while (!rig->at_client.connects) {
+        tick_now(loop);
+        tick_now(client_loop);
+    }
+    CHECK_OK(setsockopt(eddy_stream_fd(rig->client), SOL_SOCKET, SO_SNDBUF, &(int){200000},
+                        sizeof(int)));
+    CHECK_GE(eddy_stream_write(rig->client, pattern(0), 100000), 0);
+    return rig;
+}
+
+TEST(closing, by_close_with_tickets_to_come_loses_nothing)
+{
+    for (int has_ended = 0; has_ended < 2; has_ended++) {
+        eddy_loop *client_loop = eddy_loop_new(NULL);
+        struct rig *rig = rig_with_tickets_to_come(loop, client_loop);
+        if (has_ended) {
+            eddy_stream_end(rig->client);
+            tick_now(client_loop);
+        }
+        eddy_stream_close(rig->client);
+        RUN_UNTIL(client_loop, rig->at_client.closes);
+        while (!rig->at_server.ends && !rig->at_server.closes) {
+            tick_now(loop);
+            tick_now(client_loop);
+        }
+        CHECK_EQ(rig->at_server.received, 100000);
+        eddy_stream_end(rig->server);
+        check_clean_close(rig);
+        CHECK_OK(eddy_run(client_loop));
+        CHECK_OK(eddy_loop_free(client_loop));
+    }
+}
+
+TEST(closing, by_freeing_the_loop_with_tickets_to_come_reports_the_loss)
+{
+    for (int has_closed = 0; has_closed < 2; has_closed++) {
+        eddy_loop *client_loop = eddy_loop_new(NULL);
+        struct rig *rig = rig_with_tickets_to_come(loop, client_loop);
+        if (has_closed) {
+            eddy_stream_close(rig->client);
+            RUN_UNTIL(client_loop, rig->at_client.closes);
+        }
+        CHECK_EQ(eddy_loop_free(client_loop), has_closed ? -ECANCELED : 0);
+        CHECK_EQ(rig->at_client.error, has_closed ? 0 : -ECANCELED);
+        RUN_UNTIL(loop, rig->at_server.closes);
+    }
+}
+
 TEST(closing, is_clean_if_the_peer_has_said_all_and_gone)
 {
     struct socket_pair pair = open_socket_pair();
