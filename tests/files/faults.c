@@ -58,8 +58,7 @@ static int run_everything(int error, void (*spoil)(void), bool (*stop)(void), bo
     eddy_loop *loop = eddy_loop_new(NULL);
     spoil();
     start_everything(loop, buffer);
-    CHECK_OK(eddy_run(loop));
-    *spoiled = stop();
+    *spoiled = run_through_faults(loop, stop);
     CHECK_OK(eddy_loop_free(loop));
 
     const struct outcome *outcomes[] = {&closed, &copied, &replaced, &whole, &part, &listed, NULL};

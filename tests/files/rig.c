@@ -150,3 +150,14 @@ int result_of(eddy_loop *loop, uint64_t started)
     CHECK_EQ(last.calls, calls + 1);
     return last.error;
 }
+
+bool run_through_faults(eddy_loop *loop, bool (*stop)(void))
+{
+    int error = eddy_run(loop);
+    bool spoiled = stop();
+    /* Most backends allocate for their first wait. If that fails, nothing may be lost. */
+    if (error == -ENOMEM && spoiled)
+        error = eddy_run(loop);
+    CHECK_OK(error);
+    return spoiled;
+}

@@ -47,4 +47,7 @@ void trace_result(eddy_loop *loop, const eddy_file_result *result, void *arg);
 extern struct outcome last;
 int result_of(eddy_loop *loop, uint64_t started);
 
+/** Runs the loop through planned faults, which `stop` then ends. Returns true if one came. */
+bool run_through_faults(eddy_loop *loop, bool (*stop)(void));
+
 #endif

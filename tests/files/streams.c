@@ -278,8 +278,8 @@ THREADED_TEST_ONCE(file_streams, a_pipe_of_files_survives_short_calls_and_report
                 fail_one_allocation(successes);
             else
                 spoil_disk_call(*fault, successes);
-            CHECK_OK(eddy_run(loop));
-            spoiled = *fault == ENOMEM ? stop_failing_allocations() : stop_spoiling();
+            spoiled = run_through_faults(loop, *fault == ENOMEM ? stop_failing_allocations
+                                                                : stop_spoiling);
             CHECK(in.closes == 1 && out.closes == 1);
             CHECK(out.error ? out.error == -*fault && *fault != EINTR
                             : holds_pattern("target", MIB / 2));
