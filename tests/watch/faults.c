@@ -21,7 +21,7 @@
 
 static _Thread_local bool is_loops_thread;
 static atomic_int fault, countdown, instance_fault;
-static atomic_bool is_counting, has_no_watches, is_remote, is_locked;
+static atomic_bool is_counting, has_no_watches, is_remote, is_locked, is_barred;
 static atomic_int calls_on_loop;
 
 /* Spoils only the calls of the pool's threads. */
@@ -42,6 +42,12 @@ static bool is_refused(const char *path)
     return true;
 }
 
+/* As when that folder can't be passed through either. */
+static bool is_out_of_reach(const char *path)
+{
+    return is_barred && strstr(path, "/locked/") && is_refused(path);
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 int open(const char *path, int flags, ...)
 {
@@ -54,12 +60,12 @@ int open(const char *path, int flags, ...)
 
 int lstat(const char *path, struct stat *status)
 {
-    return is_spoiled() ? -1 : REAL(lstat)(path, status);
+    return is_spoiled() || is_out_of_reach(path) ? -1 : REAL(lstat)(path, status);
 }
 
 int fstatat(int folder, const char *path, struct stat *status, int flags)
 {
-    return is_spoiled() ? -1 : REAL(fstatat)(folder, path, status, flags);
+    return is_spoiled() || is_out_of_reach(path) ? -1 : REAL(fstatat)(folder, path, status, flags);
 }
 
 ssize_t readlink(const char *path, char *target, size_t size)
@@ -203,6 +209,24 @@ WATCH_TEST_ONCE(limits, an_unreadable_folder_is_named_and_followed_later)
     CHECK_OK(chmod("top/locked", 0700));
     CHECK_CHANGES(mirror, "~top/locked/ +top/locked/file");
     CHECK_EQ(mirror->errors, 1);
+}
+
+WATCH_TEST_ONCE(limits, a_change_is_not_lost_while_a_folder_above_is_shut)
+{
+    is_loops_thread = true;
+    make_folders("locked/middle/top");
+    put_file("locked/middle/log", "old");
+    struct mirror *tree = watch_tree(loop, "locked/middle/top");
+    struct mirror *file = watch_path(loop, "locked/middle/log");
+    is_locked = is_barred = true;
+    put_file("locked/middle/top/new", "text");
+    append_to_file("locked/middle/log", "more");
+    settle(loop);
+    is_locked = is_barred = false;
+    CHECK_MIRROR(tree);
+    CHECK_MIRROR(file);
+    CHECK(tree->error == -EACCES && tree->errors == 1);
+    CHECK(!eddy_watch_is_polling(tree->watch) && !eddy_watch_is_polling(file->watch));
 }
 
 static void limit_descriptors(rlim_t count)

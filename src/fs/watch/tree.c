@@ -169,9 +169,21 @@ static void fail_to_mark(watch_tree *tree, const struct node *node, int error)
     tree->mark_error = error;
 }
 
+/* No event tells when a folder on the way can be passed through again. */
+static void check_route(watch_tree *tree)
+{
+    struct stat status;
+    if (tree->real && lstat(tree->real, &status) < 0 && is_denied(-errno)) {
+        tree->route_error = -errno;
+        tree->route.needs_polling = true;
+    }
+}
+
 /* `node` is the folder in which something couldn't be looked at. */
 static void fail_to_look(watch_tree *tree, struct node *node, int error)
 {
+    if (is_denied(error))
+        check_route(tree);
     bool is_lasting = is_denied(error) || error == -ENAMETOOLONG;
     if (is_lasting ? !node->has_complained : error != tree->look_error) {
         eddy_fail_system(-error, "can't read it");
