@@ -194,6 +194,24 @@ TEST(udp, a_socket_pair_is_connected)
     CHECK_STR(text_of(&client.last.from), "unix:");
 }
 
+TEST(udp, a_socket_that_is_shut_down_says_so_and_pauses)
+{
+    int fds[2];
+    CHECK_OK(socketpair(AF_UNIX, SOCK_DGRAM, 0, fds));
+    CHECK(eddy_udp_open(loop, fds[0], NULL, &logging, &server));
+    struct plain peer = open_plain("0");
+    eddy_udp *udp = connect_logged(loop, text_of(&peer.address), &client);
+    CHECK_EQ(write(fds[1], "hi", 2), 2);
+    CHECK_OK(shutdown(fds[0], SHUT_RD));
+    CHECK_OK(shutdown(eddy_udp_fd(udp), SHUT_RD));
+    CHECK_NO_SPIN(loop);
+    RUN_UNTIL(loop, server.errors && client.errors);
+    CHECK(server.error == -ESHUTDOWN && client.error == -ESHUTDOWN);
+    CHECK(server.errors == 1 && client.errors == 1);
+    CHECK(server.datagrams == 1 && client.datagrams == 0);
+    CHECK_OK(close(fds[1]));
+}
+
 THREADED_TEST(udp, connects_by_name_and_sends_meanwhile)
 {
     eddy_udp *bound = bind_logged(loop, "0", NULL, &server);

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "net/address.h"
 
+#include <errno.h>
 #include <string.h>
 
 enum {
@@ -102,7 +103,11 @@ static int receive_udp(struct receiver *receiver, int fd, const eddy_address *lo
         unpack(&receiver->arrivals[i], &receiver->messages[i], local);
         rearm(&receiver->messages[i].msg_hdr);
     }
-    return count;
+    if (count < 0)
+        eddy_discard_queued_errors(fd);
+    /* After shutdown(), the BSDs give empty messages from nobody. */
+    const struct arrival *first = receiver->arrivals;
+    return count > 0 && !first->datagram.from.length && !first->left ? -ESHUTDOWN : count;
 }
 
 static size_t bytes_in(const struct inbox *inbox)
@@ -114,12 +119,12 @@ static size_t bytes_in(const struct inbox *inbox)
 }
 
 ssize_t eddy_inbox_fill(struct inbox *inbox, struct receiver *receiver, int fd,
-                        const eddy_address *local)
+                        const eddy_address *local, bool is_ready)
 {
     int count = local->any.sa_family == AF_UNIX ? receive_unix(receiver, fd, local)
                                                 : receive_udp(receiver, fd, local);
     if (count < 0)
-        return count;
+        return count == -EAGAIN && is_ready && eddy_is_shut_down(fd) ? -ESHUTDOWN : count;
     *inbox = (struct inbox){receiver->arrivals, receiver->arrivals + count};
     return (ssize_t)bytes_in(inbox);
 }

@@ -33,10 +33,11 @@ void eddy_receiver_trim(struct receiver *receiver);
 
 /*
  * Takes what has come to a socket that is bound to `local`, though from a Unix socket only one
- * datagram. It lasts until the next call. Returns how many bytes that was, or a negative errno.
+ * datagram. It lasts until the next call. Returns how many bytes that was, or a negative errno:
+ * -ESHUTDOWN if the socket `is_ready` only because it has been shut down.
  */
 ssize_t eddy_inbox_fill(struct inbox *inbox, struct receiver *receiver, int fd,
-                        const eddy_address *local);
+                        const eddy_address *local, bool is_ready);
 
 /* Returns a copy of what is left that is one block, for eddy_free(), or NULL without memory. */
 struct inbox *eddy_inbox_copy(const struct inbox *inbox);

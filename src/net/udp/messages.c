@@ -7,6 +7,7 @@
 #include "net/option.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 
 #if EDDY_HAVE_UDP_OFFLOAD
@@ -221,6 +222,17 @@ void eddy_discard_queued_errors(int fd)
     (void)fd;
 }
 #endif
+
+bool eddy_is_shut_down(int fd)
+{
+#ifdef POLLRDHUP
+    struct pollfd entry = {.fd = fd, .events = POLLRDHUP};
+    return poll(&entry, 1, 0) > 0 && entry.revents & POLLRDHUP;
+#else
+    (void)fd;
+    return false;
+#endif
+}
 
 #ifndef MSG_BCAST
 #define MSG_BCAST 0

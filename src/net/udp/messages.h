@@ -56,6 +56,9 @@ bool eddy_queues_errors(int fd);
 /* Empties the queue that IP_RECVERR fills, which would keep the socket ready for ever. */
 void eddy_discard_queued_errors(int fd);
 
+/* After shutdown(), Linux keeps a socket ready for ever, and answers each receive with EAGAIN. */
+bool eddy_is_shut_down(int fd);
+
 /*
  * Puts the destination, if the message names one, into `datagram`, whose `to` has its port. Returns
  * the size of the datagrams that were joined in it, or 0.

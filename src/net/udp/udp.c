@@ -108,7 +108,9 @@ static const char *name_of(const eddy_udp *udp, const eddy_address *peer,
 static void raise_refusal(eddy_udp *udp, int error)
 {
     char text[EDDY_ADDRESS_SIZE];
-    if (udp->ends.peer.length)
+    if (error == -ESHUTDOWN)
+        eddy_fail(ESHUTDOWN, "can't receive on %s: it has been shut down", udp->ends.socket.text);
+    else if (udp->ends.peer.length)
         eddy_fail_system(-error, "can't reach %s", name_of(udp, &udp->ends.peer, text));
     else
         eddy_fail_system(-error, "can't receive on %s", udp->ends.socket.text);
@@ -190,14 +192,14 @@ static void hold_rest(eddy_udp *udp, const struct inbox *inbox)
 }
 
 /* Returns true if it delivered something, and the socket may go on. */
-static bool receive(eddy_udp *udp)
+static bool receive(eddy_udp *udp, int fd, bool is_first)
 {
     struct sockets *sockets = udp->sockets;
     ssize_t bytes =
-        eddy_inbox_fill(&sockets->inbox, sockets->receiver, udp->ends.socket.fd, &udp->ends.local);
+        eddy_inbox_fill(&sockets->inbox, sockets->receiver, fd, &udp->ends.local, is_first);
     if (bytes < 0) {
-        if (udp->ends.local.any.sa_family != AF_UNIX)
-            eddy_discard_queued_errors(udp->ends.socket.fd);
+        if (bytes == -ESHUTDOWN)
+            eddy_udp_pause(udp);
         if (bytes != -EAGAIN && bytes != -EINTR)
             raise_refusal(udp, (int)bytes);
         return false;
@@ -216,13 +218,12 @@ static bool receive(eddy_udp *udp)
 static bool readable(eddy_loop *loop, int fd, void *arg)
 {
     (void)loop;
-    (void)fd;
     eddy_udp *udp = arg;
     /* Those come first, later in this phase. */
     if (udp->held || udp->owes_connect)
         return true;
     int rounds = udp->ends.local.any.sa_family == AF_UNIX ? INBOX_MESSAGES : 1;
-    while (receive(udp) && --rounds)
+    for (int i = 0; i < rounds && receive(udp, fd, i == 0); i++)
         continue;
     return true;
 }
@@ -640,8 +641,7 @@ static bool dial(eddy_udp *udp, const char *address, const eddy_udp_options *opt
         return false;
     if (target.address.length)
         return connect_to(udp, &target.address, options) == 0;
-    udp->dial = eddy_dial_start(loop_of(udp), &target, options, &events, udp);
-    return udp->dial;
+    return (udp->dial = eddy_dial_start(loop_of(udp), &target, options, &events, udp));
 }
 
 eddy_udp *eddy_udp_connect(eddy_loop *loop, const char *address, const eddy_udp_options *options,
