@@ -26,19 +26,19 @@ static answer match_tags(answer so_far, const char *list, const char *tag, bool 
     }
 }
 
-/* A later date isn't enough: an older file may have been put in the place of the client's. */
+/*
+ * A later date isn't enough: an older file may have taken the place of the client's, and if a whole
+ * folder was swapped, nothing in the file's status shows that.
+ */
 static bool is_unchanged(const char *date, const file_version *version)
 {
     int64_t time;
-    return date && eddy_http_parse_date(date, version->now, &time) &&
-           (time == version->modified || (time > version->modified && time > version->changed));
+    return date && eddy_http_parse_date(date, version->now, &time) && time == version->modified;
 }
 
 static bool is_same_version(const char *validator, const file_version *version)
 {
-    int64_t time;
-    return strcmp(validator, version->tag) == 0 ||
-           (eddy_http_parse_date(validator, version->now, &time) && time == version->modified);
+    return strcmp(validator, version->tag) == 0 || is_unchanged(validator, version);
 }
 
 /* A number that is too large counts as the largest. */

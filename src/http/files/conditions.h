@@ -8,8 +8,8 @@
 
 typedef struct file_version {
     uint64_t size;
-    /* In seconds: of the contents, of anything about the file, and of the look at it. */
-    int64_t modified, changed, now;
+    /* In seconds: of the contents, and of the look at the file. */
+    int64_t modified, now;
     /* ETag, with its quotes, and Last-Modified. */
     char tag[sizeof "\"0123456789abcdef-0123456789abcdef\""], date[EDDY_HTTP_DATE_SIZE];
 } file_version;

@@ -144,7 +144,6 @@ int eddy_http_find_file(found_file *file, const char *folder, const char *path)
     file_version *version = &file->version;
     *version = (file_version){.size = (uint64_t)status.st_size,
                               .modified = STAT_TIME(&status, m).tv_sec,
-                              .changed = STAT_TIME(&status, c).tv_sec,
                               .now = now / EDDY_SEC(1)};
     int error = version->size <= SMALL_FILE ? read_small(file) : 0;
     if (error)

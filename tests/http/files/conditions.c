@@ -12,10 +12,8 @@ THREADED_TEST(conditions, are_judged_in_their_order)
         {"If-Modified-Since: " MODIFIED "\r\n", 304},
         {"if-modified-since: Sunday, 06-Nov-94 08:49:37 GMT\r\n", 304},
         {"If-Modified-Since: Sun Nov  6 08:49:37 1994\r\n", 304},
-        {"If-Modified-Since: Sun, 06 Nov 2194 08:49:37 GMT\r\n", 304},
-        {"If-Modified-Since: Sun, 31 Nov 2194 08:49:37 GMT\r\n", 200},
+        {"If-Modified-Since: Sun, 37 Oct 1994 08:49:37 GMT\r\n", 200},
         {"If-Modified-Since: Sun, 06 Nov 1994 08:49:36 GMT\r\n", 200},
-        /* The file has been put there since. */
         {"If-Modified-Since: Sun, 06 Nov 1994 08:49:38 GMT\r\n", 200},
         {"If-Modified-Since: " MODIFIED "\r\nIf-None-Match: \"other\"\r\n", 200},
         {"If-None-Match: *\r\nRange: bytes=99-\r\n", 304},
@@ -124,5 +122,21 @@ THREADED_TEST(changes, show_although_the_size_and_date_are_put_back)
     put_text("site/b", repeated("new", "-", 40000, ""));
     CHECK_OK(utimensat(AT_FDCWD, "site/b", times, 0));
     CHECK_EQ(status_of("/b", condition), 200);
+    leave_scratch_folder();
+}
+
+/* Going back to an earlier release changes nothing in the status of that release's files. */
+THREADED_TEST(changes, show_when_an_older_folder_is_put_back)
+{
+    open_site(loop);
+    CHECK_OK(rename("site", "older"));
+    CHECK_OK(mkdir("newer", 0700));
+    put_text("newer/a.txt", "newer");
+    CHECK_OK(symlink("newer", "site"));
+    CHECK_STR(body_of("/a.txt", ""), "newer");
+    CHECK_OK(unlink("site"));
+    CHECK_OK(symlink("older", "site"));
+    CHECK_STR(body_of("/a.txt", "If-Modified-Since: Sun, 06 Nov 2194 08:49:37 GMT\r\n"),
+              "0123456789");
     leave_scratch_folder();
 }
