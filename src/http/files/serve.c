@@ -4,6 +4,7 @@
  */
 #include "../message/syntax.h"
 #include "../server/answers.h"
+#include "../server/response.h"
 #include "base/hash.h"
 #include "find.h"
 #include "types.h"
@@ -67,6 +68,29 @@ static void redirect_to_folder(eddy_http_request *request, eddy_http_response *r
     eddy_free(location);
 }
 
+/* A header that the program has added stands for ours, since few of these may come twice. */
+static void write_file_head(const waiter *self, eddy_http_response *response, int status,
+                            const file_version *version)
+{
+    const char *ours[][2] = {
+        {"Cache-Control", self->cache_control},
+        {"ETag", version->tag},
+        {"Last-Modified", version->date},
+        {"Content-Type", self->type},
+        {"Accept-Ranges", "bytes"},
+    };
+    const char *headers[sizeof ours / sizeof **ours + 1], **out = headers;
+    size_t count = status == 304 ? 2 : sizeof ours / sizeof *ours;
+    for (size_t i = 0; i < count; i++) {
+        if (*ours[i][1] && !eddy_http_outgoing_has(&response->headers, ours[i][0])) {
+            *out++ = ours[i][0];
+            *out++ = ours[i][1];
+        }
+    }
+    *out = NULL;
+    eddy_http_write_head(response, status, headers);
+}
+
 static void send_found(const waiter *self, eddy_http_response *response, const found_file *file)
 {
     const file_version *version = &file->version;
@@ -86,17 +110,7 @@ static void send_found(const waiter *self, eddy_http_response *response, const f
         eddy_http_answer_plainly(response, status);
         return;
     }
-    /* clang-format off */
-    const char *headers[] = {
-        "Cache-Control", self->cache_control,
-        "ETag", version->tag,
-        status == 304 ? NULL : "Last-Modified", version->date,
-        "Content-Type", self->type,
-        "Accept-Ranges", "bytes",
-        NULL,
-    };
-    /* clang-format on */
-    eddy_http_write_head(response, status, *self->cache_control ? headers : headers + 2);
+    write_file_head(self, response, status, version);
     if (status == 304)
         eddy_http_end(response, NULL, 0);
     else if (file->bytes)

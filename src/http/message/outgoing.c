@@ -125,6 +125,18 @@ int eddy_http_outgoing_add_list(eddy_http_outgoing *fields, const char *const *l
     return 0;
 }
 
+bool eddy_http_outgoing_has(const eddy_http_outgoing *fields, const char *name)
+{
+    const eddy_http_buffer *lines = &fields->lines;
+    for (size_t at = 0; at < lines->size;) {
+        const char *line = lines->data + at;
+        if (eddy_http_equals(line, eddy_http_span(line, EDDY_HTTP_TOKEN_CHAR), name))
+            return true;
+        at += (size_t)((const char *)memchr(line, '\n', lines->size - at) + 1 - line);
+    }
+    return false;
+}
+
 int eddy_http_add_trailer_line(eddy_http_buffer *lines, const char *name, const char *value)
 {
     checked_field field;

@@ -46,6 +46,27 @@ THREADED_TEST(answers, to_a_missing_file_can_be_the_programs)
     leave_scratch_folder();
 }
 
+static void fall_back_as_page(eddy_http_request *request, eddy_http_response *response, void *path)
+{
+    eddy_http_add_header(response, "content-type", "text/html");
+    eddy_http_add_header(response, "Cache-Control", "max-age=60");
+    eddy_http_add_header(response, "ETag-Note", "1");
+    fall_back(request, response, path);
+}
+
+THREADED_TEST(answers, do_not_repeat_the_programs_headers)
+{
+    open_site(loop);
+    folder_options.missing = fall_back_as_page;
+    folder_options.arg = label("/a.txt");
+    const char *answer = ask("GET", "/none", "");
+    CHECK_CONTAINS(answer, "content-type: text/html\r\nCache-Control: max-age=60\r\n");
+    CHECK_CONTAINS(answer, "\r\nETag: ");
+    CHECK_LACKS(answer, "text/plain");
+    CHECK_LACKS(answer, "no-cache");
+    leave_scratch_folder();
+}
+
 static void await_gate(void *gate)
 {
     while (sem_wait(gate) < 0)
