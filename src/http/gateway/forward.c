@@ -268,6 +268,25 @@ static bool has_body(const eddy_http_request *request)
     return request->reader.head.framing != EDDY_HTTP_NO_BODY;
 }
 
+/*
+ * A server takes a target's host over Host (RFC 9112, section 3.2.2), so the client's must not stay
+ * there if the program has its own. Fails with ENOMEM.
+ */
+static const char *choose_target(const eddy_http_request *request,
+                                 const eddy_http_forward_options *options, eddy_http_buffer *room)
+{
+    if (options->target)
+        return options->target;
+    const char *target = eddy_http_target(request), *path = eddy_http_path(request);
+    if (*target == '/' || *path != '/' || !eddy_gateway_changes_header(options->headers, "host"))
+        return target;
+    const char *query = target + strcspn(target, "?");
+    if (eddy_http_buffer_add(room, path, strlen(path)) ||
+        eddy_http_buffer_add(room, query, strlen(query)))
+        return NULL;
+    return room->data;
+}
+
 static int start_call(relay *self, eddy_http_client *client, const char *url,
                       const eddy_http_forward_options *options)
 {
@@ -283,10 +302,11 @@ static int start_call(relay *self, eddy_http_client *client, const char *url,
     const char **headers = eddy_gateway_request_headers(self->request, options->headers);
     if (!headers)
         return -errno;
+    eddy_http_buffer room = {0};
     eddy_http_call_options wanted = {
         .size = sizeof wanted,
         .method = eddy_http_method(self->request),
-        .target = options->target ? options->target : eddy_http_target(self->request),
+        .target = choose_target(self->request, options, &room),
         .address = options->address,
         .headers = headers,
         .streams_body = has_body(self->request),
@@ -297,8 +317,10 @@ static int start_call(relay *self, eddy_http_client *client, const char *url,
         .connect_timeout = options->connect_timeout,
         .silence_timeout = options->silence_timeout,
     };
-    self->call = eddy_http_call_start(client, url, &wanted, &handlers, self);
+    if (wanted.target)
+        self->call = eddy_http_call_start(client, url, &wanted, &handlers, self);
     int result = self->call ? 0 : -errno;
+    eddy_http_buffer_free(&room);
     eddy_free(headers);
     return result;
 }

@@ -99,14 +99,23 @@ static bool speaks_for_gateway(field header)
            looks_like(header, "forwarded");
 }
 
-/* After h2c, the client could ask the upstream for anything, unseen by the program. */
-const char *eddy_gateway_offered_upgrade(const eddy_http_request *request)
+/* A list may be spread over several lines. */
+static bool lists(const eddy_http_fields *headers, const char *name, const char *item)
 {
-    const char *protocols = eddy_http_offered_upgrade(request);
-    if (!protocols || request->reader.head.framing != EDDY_HTTP_NO_BODY ||
-        eddy_http_list_has(protocols, "h2c"))
-        return NULL;
-    return protocols;
+    for (uint32_t i = 0; i < headers->count; i++) {
+        field header = field_at(headers, i);
+        if (is_named(header, name) && eddy_http_list_has(header.value, item))
+            return true;
+    }
+    return false;
+}
+
+/* After h2c, the client could ask the upstream for anything, unseen by the program. */
+static bool may_upgrade(const eddy_http_request *request)
+{
+    return eddy_http_offered_upgrade(request) &&
+           request->reader.head.framing == EDDY_HTTP_NO_BODY &&
+           !lists(&request->reader.headers, "upgrade", "h2c");
 }
 
 /* Writes the address without its port or brackets. */
@@ -133,6 +142,12 @@ static bool is_changed(const list_maker *list, field header)
     return false;
 }
 
+bool eddy_gateway_changes_header(const char *const *changes, const char *name)
+{
+    return changes && is_changed(&(list_maker){.changes = changes},
+                                 (field){.name = name, .name_size = strlen(name)});
+}
+
 static void append(list_maker *list, const char *name, const char *value)
 {
     *list->out++ = name;
@@ -142,7 +157,7 @@ static void append(list_maker *list, const char *name, const char *value)
 /* Returns false if the program has its own. */
 static bool offer(list_maker *list, const char *name, const char *value)
 {
-    if (list->changes && is_changed(list, (field){.name = name, .name_size = strlen(name)}))
+    if (eddy_gateway_changes_header(list->changes, name))
         return false;
     append(list, name, value);
     return true;
@@ -181,11 +196,13 @@ static void list_request_headers(list_maker *list, eddy_http_request *request, c
     offer(list, "X-Forwarded-Proto",
           eddy_http_is_secure(eddy_http_stream(request)) ? "https" : "http");
 
-    const char *codings = eddy_http_fields_find(headers, "te");
-    const char *protocols = eddy_gateway_offered_upgrade(request);
-    bool upgrades = protocols && offer(list, "Upgrade", protocols);
-    bool takes_trailers =
-        codings && eddy_http_list_has(codings, "trailers") && offer(list, "TE", "trailers");
+    bool upgrades = may_upgrade(request);
+    for (uint32_t i = 0; upgrades && i < headers->count; i++) {
+        field header = field_at(headers, i);
+        if (is_named(header, "upgrade"))
+            upgrades = offer(list, "Upgrade", header.value);
+    }
+    bool takes_trailers = lists(headers, "te", "trailers") && offer(list, "TE", "trailers");
     if (upgrades || takes_trailers)
         append(list, "Connection", !upgrades ? "TE" : takes_trailers ? "Upgrade, TE" : "Upgrade");
 }
@@ -228,6 +245,11 @@ int eddy_gateway_copy_headers(eddy_http_response *response, const eddy_http_read
     int result = 0;
     for (field header; !result && take_next(&walk, &header);)
         result = eddy_http_add_header(response, header.name, header.value);
+    /* A 426 must say what to offer (RFC 9110, section 15.5.22), and offers do cross. */
+    const char *wanted =
+        from->head.status == 426 ? eddy_http_fields_find(&from->headers, "upgrade") : NULL;
+    if (!result && wanted && !(result = eddy_http_add_header(response, "Upgrade", wanted)))
+        result = eddy_http_add_header(response, "Connection", "Upgrade");
     return result;
 }
 

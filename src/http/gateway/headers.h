@@ -7,13 +7,13 @@
 #include <eddy/http_client.h>
 #include <eddy/http_server.h>
 
-/* Returns the protocols to offer upstream, or NULL. */
-const char *eddy_gateway_offered_upgrade(const eddy_http_request *request);
+/* Returns true if `changes`, which may be NULL, replaces or removes that header. */
+bool eddy_gateway_changes_header(const char *const *changes, const char *name);
 
 /* Returns the list to send upstream, for eddy_free(). Fails with EINVAL or ENOMEM. */
 const char **eddy_gateway_request_headers(eddy_http_request *request, const char *const *changes);
 
-/* Adds the headers that `from` has read, in which `Upgrade` doesn't count. Fails as adding does. */
+/* Adds the headers that `from` has read, with `Upgrade` only for a 426. Fails as adding does. */
 int eddy_gateway_copy_headers(eddy_http_response *response, const eddy_http_reader *from);
 
 /* Returns the same as a list, for eddy_free(). Fails with ENOMEM. */

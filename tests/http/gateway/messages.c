@@ -78,6 +78,42 @@ TEST(options, change_the_request_and_the_response)
     CHECK(scene.closes == 1 && scene.error == 0);
 }
 
+TEST(options, replace_the_host_in_a_target_too)
+{
+    static const char *const cases[][2] = {
+        {GET("http://named/a/../%2f?b"), "GET /a/../%2f?b HTTP/1.1\r\n"},
+        {GET("http://named?"), "GET /? HTTP/1.1\r\n"},
+        {HEAD_OF("OPTIONS *") "\r\n", "OPTIONS * HTTP/1.1\r\n"},
+    };
+    set_scene(loop, NULL);
+    scene.options.headers = EDDY_HTTP_HEADERS("host", "ours");
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        client_saying(cases[i][0]);
+        CHECK_CONTAINS(hear_until(accept_upstream(), "\r\n\r\n"), cases[i][1]);
+    }
+}
+
+TEST(headers, that_are_lists_count_on_every_line)
+{
+    set_scene(loop, NULL);
+    client_saying(HEAD_OF("GET /") "Connection: Upgrade\r\nUpgrade: a\r\nUpgrade: b\r\n"
+                                   "TE: gzip\r\nTE: trailers\r\n\r\n");
+    CHECK_CONTAINS(hear_until(accept_upstream(), "\r\n\r\n"),
+                   "Upgrade: a\r\nUpgrade: b\r\nTE: trailers\r\nConnection: Upgrade, TE\r\n");
+    client_saying(HEAD_OF("GET /") "Connection: Upgrade\r\nUpgrade: a\r\nUpgrade: h2c\r\n\r\n");
+    CHECK_LACKS(hear_until(accept_upstream(), "\r\n\r\n"), "Upgrade");
+}
+
+TEST(headers, of_a_426_say_what_to_upgrade_to)
+{
+    static const char refusal[] = "HTTP/1.1 426 Upgrade Required\r\nUpgrade: websocket\r\n"
+                                  "Connection: Upgrade\r\nContent-Length: 0\r\n\r\n";
+    set_scene(loop, NULL);
+    int client = client_saying(GET("/"));
+    say(accept_request(), refusal);
+    CHECK_STR(hear_until(client, "\r\n\r\n"), refusal);
+}
+
 TEST(bodies, stream_both_ways_with_hints_and_trailers)
 {
     set_scene(loop, NULL);
