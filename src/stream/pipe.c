@@ -119,6 +119,23 @@ static void pass_failure(const eddy_stream *failed, eddy_stream *other, const ch
     eddy_stream_fail(other, error, eddy_last_error());
 }
 
+/*
+ * A third stream may have an answer waiting for `from`, as a child that exits early has. That one
+ * fails first then, and so passes on what it has before the failure. Returns true if it does.
+ */
+static bool fail_behind_answer(const eddy_stream *failed, eddy_stream *from)
+{
+    eddy_stream *third = source_of(from);
+    if (!third || third == from || third->phase != PHASE_OPEN || third->holds & HOLD_PAUSED ||
+        options_of(third) & EDDY_PIPE_KEEP_OPEN || eddy_stream_queued(third) ||
+        eddy_loop_is_closing(from->group->loop) ||
+        !(eddy_stream_poll(third) & EDDY_STREAM_HAS_INPUT) || stream_limit_lingering(from))
+        return false;
+    eddy_stream_lost(third, eddy_stream_recall_error(failed), false);
+    eddy_stream_update_input(from);
+    return true;
+}
+
 void eddy_pipe_closed(eddy_stream *stream)
 {
     eddy_stream *to = sink_of(stream);
@@ -140,8 +157,8 @@ void eddy_pipe_closed(eddy_stream *stream)
         is_joined && (from->is_cut || from->error || eddy_loop_is_closing(stream->group->loop));
     if (!is_joined)
         eddy_stream_pause(from);
-    else if (has_failed)
-        pass_failure(stream, from, "destination");
-    else
+    else if (!has_failed)
         eddy_stream_finish(from);
+    else if (!fail_behind_answer(stream, from))
+        pass_failure(stream, from, "destination");
 }

@@ -6,8 +6,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-/* How long a stream that is ending waits for a peer that takes nothing, unless it has a limit. */
-#define LINGER_LIMIT EDDY_SEC(60)
 /* How often a stream whose input has ended asks whether its connection is still there. */
 #define HALF_OPEN_STEP EDDY_SEC(5)
 
@@ -653,8 +651,7 @@ void eddy_stream_fail(eddy_stream *stream, int error, const char *message)
     note_error(stream, -code);
     stream->is_cut = true;
     stream->drain = DRAIN_UNWANTED;
-    if ((!stream->extras || !stream->extras->write_limit) &&
-        eddy_output_set_timeout(stream, LINGER_LIMIT))
+    if (stream_limit_lingering(stream))
         eddy_stream_break(stream, -code);
     eddy_stream_finish(stream);
 }

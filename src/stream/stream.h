@@ -15,6 +15,9 @@
 #include <eddy/filter.h>
 #include <eddy/layer.h>
 
+/* How long a stream that is ending waits for a peer that takes nothing, unless it has a limit. */
+#define LINGER_LIMIT EDDY_SEC(60)
+
 enum phase {
     /* Connecting, or in a filter's handshake. Output waits. */
     PHASE_OPENING,
@@ -328,6 +331,13 @@ void eddy_output_drop(eddy_stream *stream);
 void eddy_output_await_drain(eddy_stream *stream, bool next_time);
 /* Sets the write timeout, which is 0 for none, and starts it anew. Fails with -ENOMEM. */
 int eddy_output_set_timeout(eddy_stream *stream, eddy_ns limit);
+
+/* Gives a stream that is about to fail a write timeout, if it has none. Fails with -ENOMEM. */
+static inline int stream_limit_lingering(eddy_stream *stream)
+{
+    bool has_limit = stream->extras && stream->extras->write_limit;
+    return has_limit ? 0 : eddy_output_set_timeout(stream, LINGER_LIMIT);
+}
 /* Runs the release functions of spent buffers. */
 void eddy_output_release_spent(struct stream_layer *layer);
 /* The flush phase. */
