@@ -101,6 +101,7 @@ EDDY_API int eddy_stream_set_handlers(eddy_stream *stream, const eddy_stream_han
 
 /**
  * As eddy_stream_set_handlers(), for a protocol that must be the stream's only owner, as HTTP is.
+ * `data` may then get 256 KiB at once, not 64.
  * Until eddy_stream_unclaim(), nobody can replace the handlers, pipe the stream or claim
  * it: those calls fail with -EBUSY, as this one does on a stream that is piped.
  */

@@ -12,7 +12,7 @@ enum {
 static const struct {
     size_t bytes, most_spares;
 } classes[CHUNK_CLASSES] = {
-    {CHUNK_MIN, 32768}, {512, 4096}, {4096, 1024}, {16384, 256}, {CHUNK_MAX, 128},
+    {CHUNK_MIN, 32768}, {512, 4096}, {4096, 1024}, {16384, 256}, {CHUNK_MAX, 128}, {CHUNK_BULK, 32},
 };
 
 static struct chunk *pop(struct chunk_cache *cache, unsigned size_class)

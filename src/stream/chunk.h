@@ -7,9 +7,11 @@
 #include <string.h>
 
 enum {
-    /* The most that a cached chunk holds, and the size of one read. */
+    /* The most that a chunk of copied bytes holds, and the size of one read. */
     CHUNK_MAX = 64 * 1024,
-    CHUNK_CLASSES = 5,
+    /* The size of a read from a busy TCP socket, which saves calls and segments. */
+    CHUNK_BULK = 256 * 1024,
+    CHUNK_CLASSES = 6,
     /* Bytes in the smallest class, which also houses the head of an output queue. */
     CHUNK_MIN = 128,
 };

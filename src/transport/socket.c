@@ -11,6 +11,8 @@
 enum {
     /* The peer's end has been read, so no input can have the close reset the connection. */
     SOCKET_HAS_MET_END = SOCKET_IS_TCP << 1,
+    /* The last read was a large one, so the next can be larger still. */
+    SOCKET_IS_BULKY = SOCKET_IS_TCP << 2,
 };
 
 static struct descriptor *descriptor_of(eddy_stream *stream)
@@ -23,17 +25,39 @@ static bool is_shared(const eddy_stream *stream)
     return descriptor_is_shared(stream, &stream->transport.descriptor);
 }
 
+/* A program's own `data` handler, or a destination with a low cap, gets no more than CHUNK_MAX. */
+static bool takes_bulk(const eddy_stream *stream)
+{
+    const eddy_stream *sink = stream_rarities(stream) ? stream->extras->rarities->sink : NULL;
+    if (!sink)
+        return stream->is_claimed;
+    const struct rarities *limits = sink->extras->rarities;
+    return !SIZED_FUNCTION(stream->handlers, data) &&
+           limits->cap - limits->high_water > (size_t)4 * CHUNK_BULK;
+}
+
+static struct chunk *read_buffer(eddy_stream *stream)
+{
+    bool is_bulky = descriptor_of(stream)->flags & SOCKET_IS_BULKY;
+    descriptor_of(stream)->flags &= ~(unsigned)SOCKET_IS_BULKY;
+    struct chunk *chunk =
+        is_bulky && takes_bulk(stream) ? eddy_chunk_take(stream_cache(stream), CHUNK_BULK) : NULL;
+    return chunk ? chunk : descriptor_read_buffer(stream);
+}
+
 static bool stream_readable(eddy_loop *loop, int fd, void *arg)
 {
     (void)loop;
     eddy_stream *stream = arg;
-    struct chunk *chunk = descriptor_read_buffer(stream);
+    struct chunk *chunk = read_buffer(stream);
     if (chunk && SIZED_FUNCTION(stream->handlers, fds) &&
         !(descriptor_of(stream)->flags & SOCKET_IS_TCP)) {
         eddy_passing_read(stream, chunk);
     } else if (chunk) {
         ssize_t result = recv(fd, chunk->data, chunk->room, MSG_DONTWAIT);
-        if (!result)
+        if (result >= CHUNK_MAX / 2 && descriptor_of(stream)->flags & SOCKET_IS_TCP)
+            descriptor_of(stream)->flags |= SOCKET_IS_BULKY;
+        else if (!result)
             descriptor_of(stream)->flags |= SOCKET_HAS_MET_END;
         descriptor_report_read(stream, chunk, result < 0 ? -errno : result);
     }

@@ -223,7 +223,7 @@ TEST(limits, refuse_floods_in_bounded_memory_and_the_status_arrives)
     size_t before = live_bytes();
     for (size_t i = 0; i < sizeof floods / sizeof *floods; i++) {
         int client = client_saying(repeated(floods[i].start, floods[i].filler, 2000000, ""));
-        CHECK_LE(live_bytes(), before + (is_filtered() ? 1 << 20 : 256 << 10));
+        CHECK_LE(live_bytes(), before + (is_filtered() ? 1280 << 10 : 512 << 10));
         check_status(hear_all(client), floods[i].status, floods[i].start);
         close(client);
     }

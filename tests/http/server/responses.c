@@ -274,7 +274,9 @@ TEST(response, full_is_followed_by_drain)
     const char *piece = repeated("", "x", 8 << 20, "");
     CHECK_EQ(eddy_http_write(rig.response, piece, strlen(piece)), EDDY_STREAM_FULL);
     settle();
-    CHECK_TRACE("");
+    /* With a relay's two more sockets, the kernel may take it all. */
+    if (!is_filtered())
+        CHECK_TRACE("");
     const char *events;
     for (; !*(events = take_trace()); settle())
         drain_fd(client);
