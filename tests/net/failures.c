@@ -382,11 +382,7 @@ TEST(failures, last_output_to_a_peer_that_had_closed_is_no_clean_end)
 
 static void resume_stream(eddy_loop *loop, void *stream)
 {
-<<<<<<< Updated upstream
     eddy_stream_resume(stream);
-=======
-    eddy_stream_resume(stream);
->>>>>>> Stashed changes
 }
 
 TEST(failures, of_a_destination_wait_for_the_answer_that_a_third_stream_has)
@@ -395,26 +391,15 @@ TEST(failures, of_a_destination_wait_for_the_answer_that_a_third_stream_has)
     struct socket_pair client = open_tcp_pair();
     struct pipe_ends question = open_pipe(), answer = open_pipe();
     eddy_stream *connection = open_stream(loop, client.near, &recording, &first);
-<<<<<<< Updated upstream
     eddy_stream *input =
         eddy_stream_open(loop, hand_over(question.writer), EDDY_STREAM_WRITE, NULL, NULL);
     eddy_stream *output =
         eddy_stream_open(loop, hand_over(answer.reader), EDDY_STREAM_READ, NULL, NULL);
-=======
-    eddy_stream *input =
-        eddy_stream_open(loop, hand_over(question.writer), EDDY_STREAM_WRITE, NULL, NULL);
-    eddy_stream *output =
-        eddy_stream_open(loop, hand_over(answer.reader), EDDY_STREAM_READ, NULL, NULL);
->>>>>>> Stashed changes
     CHECK_OK(eddy_stream_pipe(connection, input, 0));
     CHECK_OK(eddy_stream_pipe(output, connection, 0));
     CHECK_EQ(write(answer.writer, pattern(0), 100), 100);
     /* The answer comes too late for this tick's reading, but before the failure is passed on. */
-<<<<<<< Updated upstream
     eddy_stream_abort(input);
-=======
-    eddy_stream_abort(input);
->>>>>>> Stashed changes
     eddy_stream_pause(output);
     eddy_immediate(loop, resume_stream, output);
     CHECK_EQ(read_to_reset(loop, client.far), 100);
