@@ -51,6 +51,11 @@ static bool take_number(const char **at, uint64_t *number)
     return size;
 }
 
+static uint64_t smaller(uint64_t one, uint64_t other)
+{
+    return one < other ? one : other;
+}
+
 /* A server may ignore Range. This one does if it is malformed, or asks for several parts. */
 static int choose_range(const char *at, uint64_t size, byte_range *range)
 {
@@ -67,15 +72,22 @@ static int choose_range(const char *at, uint64_t size, byte_range *range)
         if ((has_first ? last < first : !has_last) || !strchr(", \t", *at))
             return 200;
         if (!has_first)
-            first = last < size ? size - last : 0;
+            first = size - smaller(last, size);
         if (first < size) {
             found = (byte_range){first, (has_first && last < size ? last + 1 : size) - first};
             served++;
         }
     }
-    if (served == 1)
-        *range = found;
-    return served == 1 ? 206 : asked && !served ? 416 : 200;
+    if (served != 1)
+        return asked && !served ? 416 : 200;
+    *range = found;
+    return 206;
+}
+
+/* A header that may come once becomes empty if it is repeated, and so means nothing. */
+static void note_single(const char **slot, const char *value)
+{
+    *slot = *slot ? "" : value;
 }
 
 int eddy_http_judge_conditions(const eddy_http_request *request, const file_version *version,
@@ -92,15 +104,14 @@ int eddy_http_judge_conditions(const eddy_http_request *request, const file_vers
             matches = match_tags(matches, value, version->tag, false);
         else if (eddy_http_equals(name, size, "if-none-match"))
             is_known = match_tags(is_known, value, version->tag, true);
-        /* Any of these that is repeated becomes empty, and so means nothing. */
         else if (eddy_http_equals(name, size, "if-modified-since"))
-            modified = modified ? "" : value;
+            note_single(&modified, value);
         else if (eddy_http_equals(name, size, "if-unmodified-since"))
-            unmodified = unmodified ? "" : value;
+            note_single(&unmodified, value);
         else if (eddy_http_equals(name, size, "if-range"))
-            if_range = if_range ? "" : value;
+            note_single(&if_range, value);
         else if (eddy_http_equals(name, size, "range"))
-            ranges = ranges ? "" : value;
+            note_single(&ranges, value);
     }
     *range = (byte_range){0, version->size};
     int64_t limit;
