@@ -75,6 +75,11 @@ static int find_target(struct operation *op, struct draft *draft, const char *pa
     return error ? error : -ELOOP;
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static int check_target(struct operation *op, const struct draft *draft, const struct stat *source)
 {
     const struct stat *target = &draft->target_status;
@@ -82,17 +87,19 @@ static int check_target(struct operation *op, const struct draft *draft, const s
         return -EISDIR;
     if (!S_ISREG(target->st_mode))
         return operation_fail(op, -EINVAL, "only a regular file can be replaced");
-    if (source && source->st_dev == target->st_dev && source->st_ino == target->st_ino)
+    if (source && is_same_file(source, target))
         return operation_fail(op, -EINVAL, "they are the same file");
     /* A rename wouldn't ask. */
     return DISK_RESULT(faccessat(AT_FDCWD, draft->target, W_OK, AT_EACCESS));
 }
 
-static int open_folder(struct draft *draft)
+static int open_folder(struct operation *op, struct draft *draft)
 {
     int error = set_name(memcpy(draft->path, draft->target, PATH_MAX), ".");
     if (!error)
         draft->folder = fd_off_stdio(open(draft->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!error && draft->folder < 0 && errno == EACCES)
+        return operation_fail(op, -EACCES, "Permission denied to read its folder, to sync it");
     return error ? error : DISK_RESULT(draft->folder);
 }
 
@@ -105,7 +112,7 @@ static int begin_draft(struct operation *op, struct draft *draft, const char *pa
     if (!error && draft->target_exists)
         error = check_target(op, draft, source);
     if (!error && durable)
-        error = open_folder(draft);
+        error = open_folder(op, draft);
     if (!error)
         error = set_name(memcpy(draft->path, draft->target, PATH_MAX), ".new-" UNIQUE_PLACEHOLDER);
     if (error)
@@ -125,12 +132,20 @@ static int begin_draft(struct operation *op, struct draft *draft, const char *pa
     return eddy_disk_keep_access(draft->fd, draft->target, &draft->target_status);
 }
 
-static int take_name(struct operation *op, const struct draft *draft)
+static int take_name(struct operation *op, const struct draft *draft, const struct stat *own)
 {
     if (operation_should_stop(op))
         return -ECANCELED;
-    return op->flags & EDDY_FILE_NEW ? eddy_disk_rename_to_new(draft->path, draft->target)
-                                     : DISK_RESULT(rename(draft->path, draft->target));
+    int error = op->flags & EDDY_FILE_NEW ? eddy_disk_rename_to_new(draft->path, draft->target)
+                                          : DISK_RESULT(rename(draft->path, draft->target));
+    /* On NFS, a request that has worked fails if it is sent again for want of a reply. */
+    struct stat target;
+    if ((error == -ENOENT || error == -EEXIST) && lstat(draft->target, &target) == 0 &&
+        is_same_file(&target, own)) {
+        unlink(draft->path);
+        return 0;
+    }
+    return error == -EBUSY ? operation_fail(op, error, "it is a mount point, or is in use") : error;
 }
 
 static int sync_folder(struct operation *op, int folder)
@@ -148,9 +163,12 @@ static int end_draft(struct operation *op, struct draft *draft, int error)
     if (draft->fd >= 0) {
         if (!error && draft->folder >= 0)
             error = eddy_disk_sync(draft->fd);
+        struct stat own;
+        if (!error)
+            error = DISK_RESULT(fstat(draft->fd, &own));
         int closing = eddy_disk_close(draft->fd);
         if (!error)
-            error = closing ? closing : take_name(op, draft);
+            error = closing ? closing : take_name(op, draft, &own);
         if (error)
             unlink(draft->path);
     }

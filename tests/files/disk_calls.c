@@ -20,7 +20,7 @@ enum {
 
 static atomic_int planned_fault, nowait_error, held_calls;
 static atomic_long countdown;
-static atomic_bool spoil_all, spoiled, disk_is_held, looks_cold;
+static atomic_bool spoil_all, spoiled, disk_is_held, looks_cold, repeats_renames;
 static _Thread_local bool must_not_wait;
 static char durable_calls[256];
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -58,6 +58,11 @@ void refuse_nowait(void)
 void forbid_waiting(bool forbidden)
 {
     must_not_wait = forbidden;
+}
+
+void repeat_renames(void)
+{
+    repeats_renames = true;
 }
 
 void hold_disk(bool held)
@@ -232,6 +237,8 @@ int fsync(int fd)
 int rename(const char *from, const char *to)
 {
     log_call("rename");
+    if (repeats_renames)
+        REAL(rename)(from, to);
     return DRAW(-1, 0) ? -1 : REAL(rename)(from, to);
 }
 

@@ -28,6 +28,9 @@ void forbid_waiting(bool forbidden);
 void hold_disk(bool held);
 void await_held_calls(int count);
 
+/** As on NFS when a reply is lost: a rename is done, and fails when it is sent again. */
+void repeat_renames(void);
+
 /** The syncs and renames since the last call, in order. */
 const char *take_durable_calls(void);
 

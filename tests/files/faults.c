@@ -192,6 +192,17 @@ THREADED_TEST_ONCE(file_faults, a_replacement_is_synced_before_and_after_its_ren
     finish(loop);
 }
 
+THREADED_TEST_ONCE(file_faults, a_rename_whose_reply_was_lost_is_no_failure)
+{
+    eddy_loop *loop = begin();
+    put_text("a", "old");
+    repeat_renames();
+    CHECK_OK(result_of(loop, eddy_path_replace(loop, "a", "new", 3, 0, record, &last)));
+    CHECK_STR(take_durable_calls(), "sync rename sync-folder");
+    CHECK_STR(contents_of("a", NULL), "new");
+    finish(loop);
+}
+
 THREADED_TEST_ONCE(file_faults, a_running_copy_can_be_cancelled_and_holds_up_no_other_path)
 {
     eddy_loop *loop = begin();
