@@ -69,7 +69,7 @@ static const struct workload file_workloads[] = {
         .description = "wall time to copy a cached file of 4 MiB",
         .unit = "ns",
         .only_peer = "libuv",
-        .cases = {{1, 0, CASE_SLOW}},
+        .cases = {{1, 0, CASE_SLOW | CASE_EVERY_BACKEND}},
     },
     {0},
 };

@@ -9,7 +9,7 @@ static const struct workload udp_workloads[] = {
         .unit = "ns",
         .only_peer = "libuv",
         .extra_roles = ROLE_FLOOR | ROLE_WRITE_EACH,
-        .cases = {{1, 0, 0}, {32, 0, CASE_QUICK}},
+        .cases = {{1, 0, 0}, {32, 0, CASE_QUICK | CASE_EVERY_BACKEND}},
     },
     {
         .name = "udp-echo-burst",
@@ -18,7 +18,7 @@ static const struct workload udp_workloads[] = {
         .unit = "ns",
         .only_peer = "libuv",
         .extra_roles = ROLE_FLOOR | ROLE_WRITE_EACH,
-        .cases = {{1, 0, 0}, {4, 0, CASE_QUICK}},
+        .cases = {{1, 0, 0}, {4, 0, CASE_QUICK | CASE_EVERY_BACKEND}},
     },
     {
         .name = "udp-echo-plain",
@@ -27,7 +27,7 @@ static const struct workload udp_workloads[] = {
         .unit = "ns",
         .only_peer = "libuv",
         .extra_roles = ROLE_WRITE_EACH,
-        .cases = {{4, 0, 0}},
+        .cases = {{4, 0, CASE_EVERY_BACKEND}},
     },
     {
         .name = "udp-send",
@@ -36,7 +36,7 @@ static const struct workload udp_workloads[] = {
         .unit = "ns",
         .only_peer = "libuv",
         .extra_roles = ROLE_FLOOR | ROLE_WRITE_EACH,
-        .cases = {{1, 0, 0}, {4, 0, 0}},
+        .cases = {{1, 0, 0}, {4, 0, CASE_EVERY_BACKEND}},
     },
     {0},
 };
