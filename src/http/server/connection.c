@@ -464,7 +464,7 @@ static void on_error(eddy_stream *stream, int error, const char *message, void *
     (void)stream;
     http_channel *channel = arg;
     if (channel->log)
-        channel->log->error = error;
+        eddy_http_log_fail(channel, error, message);
     lose_client(arg, -error, message);
     if (error == -ECANCELED)
         report_lost_output(arg);

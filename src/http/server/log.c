@@ -4,6 +4,8 @@
 #include <eddy/error.h>
 #include <eddy/memory.h>
 
+#include <stdio.h>
+
 enum {
     /* With this many waiting, no further request is read until they have left. */
     MOST_LEAVING = 64
@@ -27,6 +29,8 @@ http_log *eddy_http_log_of(http_channel *channel)
 void eddy_http_log_add(http_channel *channel, eddy_http_response *response)
 {
     http_log *log = channel->log;
+    if (!response->error)
+        response->failure[0] = '\0';
     list_append(&log->leaving, &response->log_link);
     log->size += response->size;
     if (++log->count >= MOST_LEAVING)
@@ -39,6 +43,17 @@ static uint64_t unsent_size(const http_channel *channel)
     if (!channel->stream)
         return channel->log->unsent;
     return eddy_stream_queued(channel->stream) + eddy_stream_dropped(channel->stream);
+}
+
+void eddy_http_log_fail(http_channel *channel, int error, const char *message)
+{
+    http_log *log = channel->log;
+    log->error = error;
+    for (list_link *link = log->leaving.next; link != &log->leaving; link = link->next) {
+        eddy_http_response *response = OWNER_OF(link, eddy_http_response, log_link);
+        if (!response->error)
+            snprintf(response->failure, sizeof response->failure, "%s", message);
+    }
 }
 
 void eddy_http_log_close(http_channel *channel)
@@ -65,7 +80,9 @@ static void emit(const http_channel *channel, const eddy_http_response *response
     summary->body_bytes_sent = less(summary->bytes_sent, response->head_size);
     if (lost && !summary->error) {
         summary->error = channel->log->error ? channel->log->error : -ECANCELED;
-        summary->message = "the connection closed before the whole response had left";
+        summary->message = *response->failure
+                               ? response->failure
+                               : "the connection closed before the whole response had left";
     }
     eddy_event_emit(channel->service->finish_event, &finish);
 }

@@ -35,6 +35,9 @@ void eddy_http_log_add(http_channel *channel, eddy_http_response *response);
  */
 eddy_http_response *eddy_http_log_report(http_channel *channel, uint64_t later);
 
+/* Call it when the stream fails, so that the responses which are lost can name the cause. */
+void eddy_http_log_fail(http_channel *channel, int error, const char *message);
+
 /* Call it when the stream closes. */
 void eddy_http_log_close(http_channel *channel);
 

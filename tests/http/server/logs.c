@@ -9,11 +9,13 @@ enum {
 };
 
 static eddy_http_summary last;
+static char last_message[256];
 static int finished;
 
 static void note(eddy_http_request *request, const eddy_http_summary *summary, void *arg)
 {
     last = *summary;
+    snprintf(last_message, sizeof last_message, "%s", summary->message);
     finished++;
     CHECK_EQ(!summary->error, !*summary->message);
     CHECK_CONTAINS(eddy_http_peer_address(request), "127.0.0.1:");
@@ -86,6 +88,17 @@ TEST(finish, counts_only_what_has_left)
     SETTLE_UNTIL(finished);
     CHECK(last.status == 200 && last.error < 0);
     CHECK(last.body_bytes_sent > 0 && last.body_bytes_sent < 20 << 20);
+}
+
+TEST(finish, names_what_cut_an_ended_response)
+{
+    serve_with_log(loop, answer_hugely, false);
+    int client = client_saying(GET("/"));
+    SETTLE_UNTIL(rig.requests && !is_silent(client));
+    while (!finished)
+        pass_time(EDDY_SEC(1));
+    CHECK_EQ(last.error, -ETIMEDOUT);
+    CHECK_CONTAINS(last_message, "took no output for 30 s");
 }
 
 TEST(finish, comes_once_for_a_client_that_went_unanswered)
