@@ -10,6 +10,7 @@
 
 enum {
     SMALL_FILE = 32 * 1024,
+    START_OF_1990 = 631152000,
 };
 
 /* Passing through a folder shouldn't need the right to list it. */
@@ -131,6 +132,13 @@ static uint64_t digest_of(const found_file *file, const struct stat *status, edd
     return stamp_of(status) ^ (is_fresh_at(status, now) ? hash_number((uint64_t)now) : 0);
 }
 
+/* Nix, npm and other reproducible builds give every version of a file one date, long past. */
+static int64_t date_of(const struct stat *status)
+{
+    int64_t modified = STAT_TIME(status, m).tv_sec;
+    return modified < START_OF_1990 ? STAT_TIME(status, c).tv_sec : modified;
+}
+
 int eddy_http_find_file(found_file *file, const char *folder, const char *path)
 {
     struct stat status = {0};
@@ -142,9 +150,8 @@ int eddy_http_find_file(found_file *file, const char *folder, const char *path)
         return may_mean_link(fd) || fd == -ENAMETOOLONG || fd == -EILSEQ ? -ENOENT : fd;
     file->fd = fd;
     file_version *version = &file->version;
-    *version = (file_version){.size = (uint64_t)status.st_size,
-                              .modified = STAT_TIME(&status, m).tv_sec,
-                              .now = now / EDDY_SEC(1)};
+    *version = (file_version){
+        .size = (uint64_t)status.st_size, .modified = date_of(&status), .now = now / EDDY_SEC(1)};
     int error = version->size <= SMALL_FILE ? read_small(file) : 0;
     if (error)
         return error;

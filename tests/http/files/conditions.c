@@ -140,3 +140,28 @@ THREADED_TEST(changes, show_when_an_older_folder_is_put_back)
               "0123456789");
     leave_scratch_folder();
 }
+
+THREADED_TEST(changes, show_although_every_build_has_the_same_date)
+{
+    static const struct {
+        time_t time;
+        const char *condition;
+    } builds[] = {
+        {0, "If-Modified-Since: Thu, 01 Jan 1970 00:00:00 GMT\r\n"},
+        {1, "Range: bytes=1-\r\nIf-Range: Thu, 01 Jan 1970 00:00:01 GMT\r\n"},
+        {499162500, "If-Modified-Since: Sat, 26 Oct 1985 08:15:00 GMT\r\n"},
+    };
+    open_site(loop);
+    for (size_t i = 0; i < sizeof builds / sizeof *builds; i++) {
+        struct timespec times[2] = {{.tv_sec = builds[i].time}, {.tv_sec = builds[i].time}};
+        CHECK_OK(utimensat(AT_FDCWD, "site/a.txt", times, 0));
+        CHECK_EQ(status_of("/a.txt", builds[i].condition), 200);
+    }
+    struct stat status;
+    CHECK_OK(stat("site/a.txt", &status));
+    char condition[64];
+    strftime(condition, sizeof condition, "If-Modified-Since: %a, %d %b %Y %T GMT\r\n",
+             gmtime_r(&status.st_ctime, &(struct tm){0}));
+    CHECK_EQ(status_of("/a.txt", condition), 304);
+    leave_scratch_folder();
+}
