@@ -104,6 +104,9 @@ static void on_response(eddy_http_call *call, void *arg)
         return;
     }
     int status = eddy_http_call_status(call), result = copy_head(response, reader_of(call));
+    /* The call sends no more of the request once such a response has ended. */
+    if (status >= 300 || reader_of(call)->head.says_close)
+        eddy_http_close_unless_skippable(self->request);
     if (!result && self->on_response)
         CALL_OBSERVED(self->loop, "gateway response", NULL, 0, self->on_response,
                       self->on_response(call, response, self->arg));
@@ -121,7 +124,8 @@ static void on_response(eddy_http_call *call, void *arg)
         return;
     eddy_http_response_clear(response);
     response->has_reason = false;
-    fail(self, status_for(result), result, eddy_last_error());
+    /* Here EBUSY is a 101 that came before the request's body had ended. */
+    fail(self, result == -EBUSY ? 502 : status_for(result), result, eddy_last_error());
 }
 
 static void on_response_data(eddy_http_call *call, const char *data, size_t size, void *arg)

@@ -113,9 +113,7 @@ static bool lists(const eddy_http_fields *headers, const char *name, const char 
 /* After h2c, the client could ask the upstream for anything, unseen by the program. */
 static bool may_upgrade(const eddy_http_request *request)
 {
-    return eddy_http_offered_upgrade(request) &&
-           request->reader.head.framing == EDDY_HTTP_NO_BODY &&
-           !lists(&request->reader.headers, "upgrade", "h2c");
+    return eddy_http_offered_upgrade(request) && !lists(&request->reader.headers, "upgrade", "h2c");
 }
 
 /* Writes the address without its port or brackets. */

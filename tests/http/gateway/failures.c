@@ -65,8 +65,31 @@ TEST(upstreams, that_refuse_an_upload_are_heard)
     say(upstream, "HTTP/1.1 413 Content Too Large\r\nContent-Length: 0\r\n\r\n");
     await_close(upstream);
     say(client, repeated("", "x", 1100000, ""));
-    CHECK_STR(hear_all(client), "HTTP/1.1 413 Content Too Large\r\nContent-Length: 0\r\n\r\n");
+    CHECK_STR(hear_all(client),
+              "HTTP/1.1 413 Content Too Large\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
     CHECK(scene.closes == 1 && scene.error == 0);
+}
+
+TEST(uploads, that_are_given_up_leave_a_connection_that_works_or_says_close)
+{
+    set_scene(loop, NULL);
+    static const char *const requests[] = {
+        POST_OF(2) "a",
+        POST_OF(100000000) "a",
+        HEAD_OF("POST /") "Transfer-Encoding: chunked\r\n\r\n1\r\na\r\n",
+    };
+    static const char *const answers[] = {
+        "HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\n\r\n",
+        "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n",
+        "nonsense\r\n\r\n",
+    };
+    for (int i = 0; i < 9; i++) {
+        int client = client_saying(requests[i / 3]), upstream = accept_upstream();
+        hear_until(upstream, i < 6 ? "\r\n\r\na" : "\r\na\r\n");
+        say(upstream, answers[i % 3]);
+        const char *answer = hear_until(client, i % 3 == 2 ? "Gateway\n" : "\r\n\r\n");
+        CHECK_EQ(strstr(answer, "Connection: close") != NULL, i >= 3);
+    }
 }
 
 /* A filter's end, and its relay's reset, take time. */

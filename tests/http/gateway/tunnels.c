@@ -65,6 +65,24 @@ TEST(tunnels, are_opened_only_for_what_was_offered)
     await_close(upstream);
 }
 
+TEST(tunnels, may_follow_a_body)
+{
+    set_scene(loop, NULL);
+#define OFFER_WITH_BODY                                                                            \
+    HEAD_OF("POST /") "Connection: Upgrade\r\nUpgrade: tcp\r\nContent-Length: 2\r\n\r\n"
+    int client = client_saying(OFFER_WITH_BODY "{}early"), upstream = accept_upstream();
+    CHECK_CONTAINS(hear_until(upstream, "\r\n\r\n{}"), "Upgrade: tcp\r\n");
+    say(upstream, SWITCH("tcp") "first");
+    EXPECT(client, SWITCH("tcp") "first");
+    EXPECT(upstream, "early");
+
+    client = client_saying(OFFER_WITH_BODY "{");
+    upstream = accept_upstream();
+    hear_until(upstream, "\r\n\r\n{");
+    say(upstream, SWITCH("tcp"));
+    CHECK_CONTAINS(hear_until(client, "Gateway\n"), "HTTP/1.1 502 ");
+}
+
 TEST(tunnels, follow_a_connect_that_is_allowed)
 {
     set_scene(loop, NULL);
