@@ -164,7 +164,8 @@ EDDY_API int eddy_stream_write_owned(eddy_stream *stream, const void *data, size
  * Queues `length` bytes of a regular file, from `offset`, in order with other writes. It uses
  * sendfile() where it can, though up to 16 KiB may be copied during this call. The caller may close
  * the descriptor at once, and its position doesn't move. If the file turns out shorter, the stream
- * fails with -EIO.
+ * fails with -EIO. The kernel refers to the file's bytes until the peer has read them, even after
+ * `drain` or `close`, so replace such a file by renaming, and don't write over it.
  *
  * Returns as eddy_stream_write() does. With -EBADF, -EINVAL or -EMFILE the stream is as it was.
  */
@@ -232,7 +233,7 @@ EDDY_API int eddy_stream_read_prefixed(eddy_stream *stream, size_t prefix_size, 
 /** Delivers `size` bytes at a time. If that is past `limit`, the call and the stream both fail. */
 EDDY_API int eddy_stream_read_exactly(eddy_stream *stream, size_t size, size_t limit);
 
-/** As eddy_stream_read_exactly(), but delivers all that has arrived once that is `size` or more. */
+/** As eddy_stream_read_exactly(), but with what more has arrived, up to `limit` bytes in all. */
 EDDY_API int eddy_stream_read_at_least(eddy_stream *stream, size_t size, size_t limit);
 
 /** Ends the framing: input is delivered as it comes, starting with any unfinished message. */

@@ -97,6 +97,12 @@ static EDDY_COLD bool refuse_size(eddy_stream *stream, const char *what, size_t 
     return false;
 }
 
+static inline struct message without_return(struct message line)
+{
+    line.size -= line.size && line.data[line.size - 1] == '\r';
+    return line;
+}
+
 static inline bool next_line(eddy_stream *stream, struct framer *framer, struct message *message)
 {
     size_t limit = framer->format.limit, fresh = (size_t)(framer->end - framer->at);
@@ -106,16 +112,16 @@ static inline bool next_line(eddy_stream *stream, struct framer *framer, struct 
     if (feed && !framer->partial) {
         framer->at = feed + 1;
     } else {
-        /* One byte more may be a CR that belongs to the line's end. */
+        /* A CR at the back may belong to the line's end. */
         size_t total = kept_size(framer) + size;
-        if (total && total - 1 > limit)
+        if (size && total - (framer->at[size - 1] == '\r') > limit)
             return refuse_size(stream, "line", limit);
         if (!keep(stream, framer, size) || !feed)
             return false;
         framer->at++;
         *message = (struct message){framer->partial->data, total};
     }
-    message->size -= message->size && message->data[message->size - 1] == '\r';
+    *message = without_return(*message);
     return message->size <= limit || refuse_size(stream, "line", limit);
 }
 
@@ -154,6 +160,7 @@ static inline bool next_message(eddy_stream *stream, struct framer *framer, stru
     case FRAME_PREFIXED:
         return next_prefixed(stream, framer, message);
     default:
+        all = all < framer->format.limit ? all : framer->format.limit;
         return take(stream, framer,
                     framer->format.kind == FRAME_AT_LEAST && all > size ? all : size, message);
     }
@@ -207,9 +214,8 @@ static void end(eddy_stream *stream)
         int error = eddy_fail(EPROTO, "the input ended inside a %s, after %zu of its bytes",
                               is_line ? "line" : "message", rest.size);
         eddy_stream_fail(stream, error, eddy_last_error());
-    } else if (rest.size <= framer->format.limit ||
-               refuse_size(stream, "line", framer->format.limit)) {
-        deliver(stream, framer, rest);
+    } else {
+        deliver(stream, framer, without_return(rest));
     }
 }
 

@@ -41,10 +41,8 @@ static int find_line(size_t rest, size_t *size, size_t *reach)
     const char *feed = memchr(plain.at, '\n', rest);
     *size = feed ? (size_t)(feed - plain.at) : rest;
     *reach = *size + (feed != NULL);
-    if (!feed && rest <= plain.limit + 1 && !plain.options)
-        return -EPROTO;
-    *size -= feed && *size && feed[-1] == '\r';
-    return *size > plain.limit ? -EMSGSIZE : 0;
+    *size -= *size && plain.at[*size - 1] == '\r';
+    return *size > plain.limit ? -EMSGSIZE : !feed && !plain.options ? -EPROTO : 0;
 }
 
 static int find_prefixed(size_t rest, size_t *size, size_t *reach)
@@ -79,7 +77,7 @@ static void on_message(eddy_stream *stream, const char *data, size_t size, void 
     size_t expected, reach;
     REQUIRE(plain.at < plain.end && find_message(&expected, &reach) == 0);
     if (plain.kind == AT_LEAST) {
-        REQUIRE(size >= expected && size <= (size_t)(plain.end - plain.at));
+        REQUIRE(size >= expected && size <= plain.limit && size <= (size_t)(plain.end - plain.at));
         expected = reach = size;
     }
     const char *start = plain.kind == PREFIXED ? plain.at + plain.size : plain.at;

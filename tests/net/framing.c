@@ -79,6 +79,30 @@ TEST(framing, an_unended_last_line_is_an_error_unless_it_is_allowed)
     CHECK_TRACE("<a> <last> end");
 }
 
+/* A shell's $(...) leaves a CRLF file so. */
+TEST(framing, an_unended_last_line_loses_its_cr_as_the_others_do)
+{
+    CHECK_OK(eddy_stream_read_lines(open_reader(loop, NULL), 4, EDDY_LINES_LAST_UNENDED));
+    FEED(loop, "a\r\nlast\r");
+    end_input(loop);
+    CHECK_TRACE("<a> <last> end");
+}
+
+TEST(framing, a_line_is_refused_at_its_first_byte_past_the_limit)
+{
+    CHECK_OK(eddy_stream_read_lines(open_reader(loop, NULL), 3, 0));
+    FEED(loop, "abcd");
+    CHECK_TRACE("too-long");
+}
+
+TEST(framing, at_least_delivers_no_more_than_its_limit)
+{
+    CHECK_OK(eddy_stream_read_at_least(open_reader(loop, NULL), 2, 4));
+    FEED(loop, "a");
+    FEED(loop, "bcdefghijk");
+    CHECK_TRACE("<abcd> <efgh> <ijk>");
+}
+
 static void reply(eddy_stream *stream)
 {
     CHECK_OK(eddy_stream_write(stream, "ok", 2));
