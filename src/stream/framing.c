@@ -78,7 +78,7 @@ static const char *peek(eddy_stream *stream, struct framer *framer, size_t size)
         return framer->at;
     if (kept < size && fresh && !keep(stream, framer, size - kept < fresh ? size - kept : fresh))
         return NULL;
-    return kept_size(framer) >= size ? framer->partial->data : NULL;
+    return framer->partial && framer->partial->length >= size ? framer->partial->data : NULL;
 }
 
 /* The same, and moves on past them. */
