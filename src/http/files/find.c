@@ -65,7 +65,7 @@ static int walk(const char *folder, const char *path, struct stat *status)
     char names[PATH_MAX];
     if (eddy_http_is_hidden(path) || strlen(path) >= sizeof names)
         return -ENOENT;
-    char *name = memcpy(names, path + 1, strlen(path));
+    char *name = memcpy(names, path + 1, strlen(path + 1) + 1);
     int fd = open_at(AT_FDCWD, folder, FOR_PASSING);
     while (fd >= 0 && name) {
         char *slash = strchr(name, '/');
