@@ -87,7 +87,7 @@ typedef struct eddy_pty {
     eddy_stream **stream;
     /** Its size at first. The default is 80 by 24. */
     eddy_terminal_size window;
-    /** Its settings at first. The default is the system's, with line editing and echo. */
+    /** Its settings at first. The default is the system's, with line editing of UTF-8 and echo. */
     const struct termios *settings;
 } eddy_pty;
 

@@ -43,10 +43,26 @@ static int open_slave(int master)
     return fd_off_stdio(open(name, O_RDWR | O_NOCTTY | O_CLOEXEC));
 }
 
+/* Without it, a backspace erases only the last byte of a character. */
+static void edit_as_utf8(int slave)
+{
+#ifdef IUTF8
+    struct termios settings;
+    if (tcgetattr(slave, &settings) == 0) {
+        settings.c_iflag |= IUTF8;
+        tcsetattr(slave, TCSANOW, &settings);
+    }
+#else
+    (void)slave;
+#endif
+}
+
 /* It goes through the slave, since macOS takes no settings on a master until that is open. */
 static int set_up(int slave, const eddy_spawn_options *options)
 {
-    if (options->pty.settings && tcsetattr(slave, TCSANOW, options->pty.settings) < 0)
+    if (!options->pty.settings)
+        edit_as_utf8(slave);
+    else if (tcsetattr(slave, TCSANOW, options->pty.settings) < 0)
         return eddy_fail_system(errno, "can't give a pty its settings");
     if (options->identity && fchown(slave, options->identity->user, (gid_t)-1) < 0)
         return eddy_fail_system(errno, "can't give a pty to user %lu",

@@ -270,6 +270,18 @@ PROCESS_TEST(ptys, the_child_has_a_controlling_terminal_of_80_by_24)
     CHECK_EQ(child.closed_streams, 1);
 }
 
+TEST(ptys, a_backspace_erases_a_whole_character)
+{
+#ifndef IUTF8
+    skip_test("this system's terminals edit only bytes");
+#endif
+    struct child child;
+    eddy_stream *stream = run_on_pty(loop, "read -r line; echo \"<$line>\"", (eddy_pty){0}, &child);
+    CHECK_OK(eddy_stream_printf(stream, "x\xc3\xa9\x7fy\n"));
+    CHECK_OK(eddy_run(loop));
+    CHECK_CONTAINS(child.output, "<xy>");
+}
+
 TEST(ptys, a_new_size_is_signalled)
 {
     struct child child;
