@@ -61,7 +61,7 @@ static struct output *open_output(eddy_stream *stream)
     output->reserved = NULL;
     output->waiting_fd = -1;
     output->is_blocked = false;
-    output->progress.timer = 0;
+    output->progress.timer = output->retry = 0;
     list_output(output, stream->group->layer);
     return output;
 }
@@ -160,6 +160,7 @@ void eddy_output_unblock(eddy_stream *stream)
         return;
     output->is_blocked = false;
     stream->ops->await_room(stream, false);
+    eddy_cancel_timer(stream->group->loop, output->retry);
     progress_cancel(&output->progress, stream->group->loop);
 }
 
@@ -381,6 +382,27 @@ static void block(eddy_stream *stream, bool has_moved)
         eddy_stream_break(stream, error);
 }
 
+static void retry_send(eddy_loop *loop, eddy_timer timer, void *stream)
+{
+    (void)loop;
+    (void)timer;
+    eddy_stream_has_room(stream);
+}
+
+/* Linux limits a user's unread descriptors. The socket stays writable, so no event tells of room.
+ */
+static void block_for_a_while(eddy_stream *stream)
+{
+    block(stream, false);
+    if (stream_is_closing(stream))
+        return;
+    eddy_loop *loop = stream->group->loop;
+    stream->ops->await_room(stream, false);
+    eddy_cancel_timer(loop, stream->output->retry);
+    if (!(stream->output->retry = eddy_add_timer(loop, EDDY_MS(10), retry_send, stream)))
+        eddy_stream_break(stream, -errno);
+}
+
 /* Books the result of a send. Returns true if there is more, and the transport may take it. */
 static bool account(eddy_stream *stream, ssize_t result, size_t offered)
 {
@@ -499,6 +521,10 @@ static void send_prepared(eddy_stream *stream)
             result = send_file(stream, first, &offered);
             if (result == -EINPROGRESS) {
                 eddy_output_unblock(stream);
+                return;
+            }
+            if (result == -ETOOMANYREFS) {
+                block_for_a_while(stream);
                 return;
             }
         } else {

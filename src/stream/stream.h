@@ -84,6 +84,8 @@ struct output {
     struct chunk *reserved;
     /* Since when it has been blocked, and the write timeout. */
     struct progress progress;
+    /* While it is blocked by something that can't be waited for: the next try. */
+    eddy_timer retry;
     /* Chunks that stand for an owned buffer or a file. */
     uint32_t references;
     /* While it is blocked: a descriptor that the transport has opened to wait on, or -1. */

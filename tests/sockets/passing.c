@@ -220,3 +220,46 @@ TEST(passing, a_connection_that_turns_out_to_be_tcp_fails)
     CHECK_OK(eddy_run(loop));
     CHECK_EQ(seen.error, -ENOTSUP);
 }
+
+#ifdef __linux__
+static void count_fds(eddy_stream *stream, int *fds, size_t count, void *arg)
+{
+    (void)stream, (void)arg;
+    for (size_t i = 0; i < count; i++) {
+        taken_count += close(fds[i]) == 0;
+        fds[i] = -1;
+    }
+}
+
+TEST(passing, a_sender_waits_while_too_many_are_unread)
+{
+    struct socket_pair pair = open_socket_pair();
+    struct rlimit usual;
+    CHECK_OK(getrlimit(RLIMIT_NOFILE, &usual));
+    CHECK_OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){128, usual.rlim_max}));
+    /* Root has no limit. The count is the real user's, so each run takes a user of its own. */
+    uid_t stranger = 100000 + (uid_t)getpid();
+    if (getuid() != 0 || setresuid(stranger, stranger, 0) < 0)
+        skip_test("it takes root to become a user who has nothing else unread");
+    int fds[32];
+    for (size_t i = 0; i < 32; i++)
+        fds[i] = STDERR_FILENO;
+    static struct record sent, received;
+    eddy_stream *sender = open_stream(loop, pair.near, &recording, &sent);
+    for (size_t i = 0; i < 7; i++) {
+        CHECK(eddy_stream_write_fds(sender, "x", 1, fds, 32) >= 0);
+        CHECK(eddy_tick(loop, 0) >= 0);
+        CHECK_STR(sent.message, "");
+    }
+    CHECK_EQ(eddy_stream_queued(sender), 2);
+    eddy_stream_end(sender);
+    static eddy_stream_handlers counting;
+    counting = recording;
+    counting.fds = count_fds;
+    open_stream(loop, pair.far, &counting, &received);
+    RUN_UNTIL(loop, received.ends || received.errors || sent.errors);
+    CHECK_OK(setresuid(0, 0, 0));
+    CHECK_EQ(taken_count, 7 * 32);
+    CHECK(!sent.errors && !received.errors);
+}
+#endif
