@@ -37,10 +37,10 @@ typedef struct eddy_connect_options {
  * RFC 8305 describes, and the first to connect wins.
  *
  * The outcome is `connect`, or else `error` and `close`: -ETIMEDOUT, -ENOENT for an unknown name,
- * -EAGAIN for a look-up that failed for now or a Unix socket with a full backlog, or the error of
- * the last attempt, such as -ECONNREFUSED. The call itself fails only with EINVAL for a malformed
- * address, ENOMEM, or ECANCELED while the loop is being freed. A NULL `loop` keeps the error of
- * the call that returned it.
+ * -EAGAIN for a look-up that failed for now, or the error of the last attempt, such as
+ * -ECONNREFUSED. The call itself fails only with EINVAL for a malformed address, ENOMEM, or
+ * ECANCELED while the loop is being freed. A NULL `loop` keeps the error of the call that returned
+ * it.
  */
 EDDY_API eddy_stream *eddy_connect(eddy_loop *loop, const char *address,
                                    const eddy_connect_options *options,

@@ -12,7 +12,8 @@
 #define DEFAULT_ATTEMPT_DELAY EDDY_MS(250)
 #define LEAST_ATTEMPT_DELAY   EDDY_MS(10)
 /* How long an IPv4 answer waits for the IPv6 one. */
-#define RESOLUTION_DELAY EDDY_MS(50)
+#define RESOLUTION_DELAY    EDDY_MS(50)
+#define FIRST_BACKLOG_DELAY EDDY_MS(1)
 
 enum {
     IPV6,
@@ -35,6 +36,8 @@ struct connector {
     unsigned next_family;
     /* `pace` is 0 when the next attempt may start at once. */
     eddy_timer deadline, pace;
+    /* The last wait for room in a Unix socket's backlog. */
+    eddy_ns backlog_delay;
     int attempts[FAMILIES * MOST_ADDRESSES];
     size_t attempt_count;
     /* Why the last attempt failed, or 0 if none has been made. */
@@ -149,6 +152,8 @@ static bool attempt_is_over(eddy_loop *loop, int fd, void *arg)
 
     int error = eddy_socket_connect_result(fd);
     if (error) {
+        /* One that has connected to itself would otherwise keep the server's port in TIME_WAIT. */
+        eddy_socket_reset(fd);
         close(fd);
         connector->error = error;
         try_next(connector);
@@ -156,6 +161,16 @@ static bool attempt_is_over(eddy_loop *loop, int fd, void *arg)
         succeed(connector, fd);
     }
     return true;
+}
+
+/* bind() alone picks a port that no other connection has, to whatever peer, and soon runs out. */
+static void leave_port_to_connect(int fd)
+{
+#ifdef IP_BIND_ADDRESS_NO_PORT
+    eddy_socket_set(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+#else
+    (void)fd;
+#endif
 }
 
 static int prepare_socket(const struct connector *connector, int fd, int family)
@@ -171,6 +186,8 @@ static int prepare_socket(const struct connector *connector, int fd, int family)
     /* A given port can then be used again while its last connection is in TIME_WAIT. */
     if (family != AF_UNIX && eddy_address_port(local))
         eddy_socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+    else if (family != AF_UNIX)
+        leave_port_to_connect(fd);
     return bind(fd, &local->any, local->length) < 0 ? -errno : 0;
 }
 
@@ -223,6 +240,29 @@ static void try_next_after(struct connector *connector, eddy_ns delay)
         eddy_stream_break(connector->stream, -errno);
 }
 
+/* Linux turns away a Unix socket whose server's backlog is full, and never says when it has room.
+ */
+static bool await_backlog(struct connector *connector)
+{
+    /* A path to connect from can be bound only once. */
+    if (connector->endpoint.address.any.sa_family != AF_UNIX ||
+        eddy_address_is_path(&connector->local))
+        return false;
+    eddy_ns delay = connector->backlog_delay ? 2 * connector->backlog_delay : FIRST_BACKLOG_DELAY;
+    connector->backlog_delay = delay < DEFAULT_ATTEMPT_DELAY ? delay : DEFAULT_ATTEMPT_DELAY;
+    connector->families[0].tried = 0;
+    try_next_after(connector, connector->backlog_delay);
+    return true;
+}
+
+/* That this machine lacks a family or a route says less than a refusal. */
+static int weight_of(int error)
+{
+    if (!error || error == -EAFNOSUPPORT)
+        return 0;
+    return error == -ENETUNREACH || error == -EADDRNOTAVAIL ? 1 : 2;
+}
+
 static void try_next(struct connector *connector)
 {
     eddy_cancel_timer(connector->loop, connector->pace);
@@ -234,9 +274,9 @@ static void try_next(struct connector *connector)
                 try_next_after(connector, connector->options.attempt_delay);
             return;
         }
-        /* That this machine lacks a family says less than an earlier refusal. */
-        if (!connector->error ||
-            (error != -ENETUNREACH && error != -EADDRNOTAVAIL && error != -EAFNOSUPPORT))
+        if (error == -EAGAIN && await_backlog(connector))
+            return;
+        if (weight_of(error) >= weight_of(connector->error))
             connector->error = error;
     }
     if (!connector->attempt_count && !connector->families[IPV6].lookup &&

@@ -3,7 +3,6 @@
 
 #include <netdb.h>
 #include <poll.h>
-#include <sys/un.h>
 
 static struct record record;
 
@@ -199,22 +198,31 @@ THREADED_TEST(connector, stuck_look_ups_hold_up_neither_jobs_nor_the_loops_end)
     CHECK_EQ(record.closes, 1);
 }
 
-TEST(connector, a_full_unix_backlog_is_no_success)
+TEST(connector, a_full_unix_backlog_is_waited_for)
 {
-    struct sockaddr_un local = {.sun_family = AF_UNIX};
-    snprintf(local.sun_path, sizeof local.sun_path, "%s", scratch_path());
-    int listener = close_after_test(socket(AF_UNIX, SOCK_STREAM, 0));
-    CHECK_OK(bind(listener, (const struct sockaddr *)&local, sizeof local));
-    CHECK_OK(listen(listener, 0));
+#ifndef __linux__
+    skip_test("only Linux tells a full backlog from a dead server");
+#endif
+    CHECK_OK(eddy_use_virtual_clock(loop));
     char address[EDDY_ADDRESS_SIZE];
-    snprintf(address, sizeof address, "unix:%s", local.sun_path);
-    static struct record records[4];
-    for (size_t i = 0; i < 4; i++) {
-        CHECK(eddy_connect(loop, address, NULL, &recording, &records[i]));
-        RUN_UNTIL(loop, records[i].connects || records[i].closes);
+    snprintf(address, sizeof address, "unix:%s", scratch_path());
+    eddy_server_options serving = {.size = sizeof serving, .backlog = 1};
+    eddy_server *server = eddy_listen(loop, address, &serving);
+    CHECK_OK(eddy_server_on_connection(server, echo, NULL));
+    eddy_server_pause(server);
+    static struct record patient[8];
+    for (size_t i = 0; i < 8; i++)
+        CHECK(eddy_connect(loop, address, NULL, &recording, &patient[i]));
+    eddy_connect_options hasty = {.size = sizeof hasty, .timeout = EDDY_SEC(1)};
+    CHECK(eddy_connect(loop, address, &hasty, &recording, &record));
+    RUN_UNTIL(loop, record.closes);
+    CHECK(record.error == -ETIMEDOUT && !record.connects && !patient[7].connects);
+
+    eddy_server_resume(server);
+    for (size_t i = 0; i < 8; i++) {
+        RUN_UNTIL(loop, patient[i].connects || patient[i].errors);
+        CHECK_STR(patient[i].message, "");
     }
-    CHECK(records[0].connects && !records[3].connects);
-    CHECK(records[3].error == -EAGAIN || records[3].error == -ECONNREFUSED);
-    CHECK_OK(unlink(local.sun_path));
+    eddy_server_close(server);
     remove_scratch_folder();
 }

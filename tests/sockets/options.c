@@ -1,6 +1,9 @@
 /* Options and facts of sockets: on servers, on connecting, and on a live stream. */
 #include "rig.h"
 
+#include <eddy/resolver.h>
+
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <sys/stat.h>
 
@@ -139,4 +142,65 @@ TEST(options, are_refused_on_what_is_no_such_socket)
         eddy_stream_peer_credentials(open_stream(loop, open_tcp_pair().near, NULL, NULL), &peer),
         -ENOTSUP);
     CHECK(peer.user == (uid_t)-1);
+}
+
+#ifdef __linux__
+#include "support/private_network.h"
+
+static void confine_ports(const char *range)
+{
+    enter_private_network();
+    int fd = open("/proc/sys/net/ipv4/ip_local_port_range", O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        skip_test("can't set the range of ports: %s", strerror(errno));
+    write_text(close_after_test(fd), range);
+}
+
+TEST_ONCE(options, connections_from_a_local_address_share_its_ports)
+{
+    confine_ports("40000 40000");
+    eddy_loop *loop = eddy_default_loop();
+    eddy_connect_options options = {.size = sizeof options, .local_address = "127.0.0.1"};
+    static struct record seen[2];
+    const char *const servers[] = {"2000", "2001"};
+    for (size_t i = 0; i < 2; i++) {
+        eddy_server_pause(eddy_listen(loop, servers[i], NULL));
+        CHECK(eddy_connect(loop, servers[i], &options, &recording, &seen[i]));
+        RUN_UNTIL(loop, seen[i].connects || seen[i].errors);
+        CHECK_STR(seen[i].message, "");
+    }
+    CHECK_OK(eddy_loop_free(loop));
+}
+
+TEST_ONCE(options, a_connection_to_itself_leaves_the_port_free)
+{
+    confine_ports("40000 40000");
+    eddy_loop *loop = eddy_default_loop();
+    static struct record seen;
+    CHECK(eddy_connect(loop, "40000", NULL, &recording, &seen));
+    RUN_UNTIL(loop, seen.closes);
+    CHECK_EQ(seen.error, -ECONNREFUSED);
+    CHECK(eddy_listen(loop, "40000", NULL));
+    CHECK_OK(eddy_loop_free(loop));
+}
+#endif
+
+static void answer_with_loopback(eddy_query *query, const char *name, int family, void *arg)
+{
+    (void)name, (void)arg;
+    eddy_address address;
+    CHECK_OK(eddy_address_parse(&address, family == AF_INET ? "127.0.0.1" : "[::1]"));
+    eddy_query_add_address(query, &address.any, address.length);
+    eddy_query_end(query, 0, NULL);
+}
+
+TEST(options, a_foreign_local_address_is_not_blamed_on_the_other_family)
+{
+    eddy_resolver both = {.size = sizeof both, .find_addresses = answer_with_loopback};
+    CHECK_OK(eddy_set_resolver(loop, &both, NULL));
+    eddy_connect_options options = {.size = sizeof options, .local_address = "192.0.2.1"};
+    struct record seen = {0};
+    CHECK(eddy_connect(loop, "both.test:1", &options, &recording, &seen));
+    RUN_UNTIL(loop, seen.closes);
+    CHECK_EQ(seen.error, -EADDRNOTAVAIL);
 }

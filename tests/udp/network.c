@@ -2,25 +2,9 @@
  */
 #include "rig.h"
 
-#include <sched.h>
+#include "support/private_network.h"
 
 static struct log first, second, client;
-
-static void run_ip(const char *commands)
-{
-    struct program_result result = run_program(
-        ARGV("sh", "-c", "printf '%s\\n' \"$1\" | PATH=$PATH:/usr/sbin:/sbin ip -batch -", "sh",
-             commands));
-    if (result.status)
-        skip_test("can't set up a private network: %s", result.output);
-}
-
-static void enter_private_network(void)
-{
-    if (unshare(CLONE_NEWNET) < 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) < 0)
-        skip_test("can't make a network namespace: %s", strerror(errno));
-    run_ip("link set lo up");
-}
 
 /* The loopback interface has no broadcast address, no IPv6 multicast, and always loops back. */
 static void enter_private_network_with_link(void)
