@@ -219,7 +219,7 @@ int eddy_output_check(eddy_stream *stream)
 /* Returns the queue if it may take `size` more bytes of memory. Else NULL, with errno set. */
 static inline struct output *admit(eddy_stream *stream, size_t size)
 {
-    if (eddy_output_check(stream))
+    if (eddy_output_check(stream) || !stream)
         return NULL;
     /* Taking a forked copy over later would drop this write, as the parent's. */
     eddy_loop *loop = stream->group->loop;
@@ -389,7 +389,9 @@ static void retry_send(eddy_loop *loop, eddy_timer timer, void *stream)
     eddy_stream_has_room(stream);
 }
 
-/* Linux limits a user's unread descriptors. The socket stays writable, so no event tells of room.
+/*
+ * Linux limits a user's unread descriptors, and BSD and macOS may run short of socket buffers. The
+ * socket stays writable, so no event tells of room.
  */
 static void block_for_a_while(eddy_stream *stream)
 {
@@ -409,6 +411,8 @@ static bool account(eddy_stream *stream, ssize_t result, size_t offered)
     if (result < 0 && result != -EAGAIN) {
         if (stream_is_closing(stream))
             eddy_stream_give_up_output(stream);
+        else if (result == -ENOBUFS && stream->ops->describe_send)
+            block_for_a_while(stream);
         else if (stream->output_state != OUTPUT_FAILED)
             eddy_stream_lost(
                 stream, eddy_fail_system((int)-result, "can't write to fd %d", stream_fd(stream)),

@@ -21,7 +21,7 @@ static _Thread_local struct {
     int fault;
     size_t countdown, period;
     bool spared, to_self;
-    const char *spoiled;
+    const char *spoiled, *only;
 } plan;
 
 void spoil_calls(int fault, size_t successes, size_t period)
@@ -29,7 +29,13 @@ void spoil_calls(int fault, size_t successes, size_t period)
     plan.fault = fault;
     plan.countdown = successes;
     plan.period = period;
-    plan.spoiled = NULL;
+    plan.spoiled = plan.only = NULL;
+}
+
+void spoil_every(const char *name, int fault)
+{
+    spoil_calls(fault, 0, 1);
+    plan.only = name;
 }
 
 void spare_calls(bool spared)
@@ -59,7 +65,8 @@ static bool is_in_library(const void *code)
 static int draw(const char *name, unsigned abilities, const void *caller)
 {
     int fault = plan.fault;
-    if (!fault || plan.spared || (fault == EINTR && !(abilities & INTERRUPTS)) ||
+    if (!fault || plan.spared || (plan.only && strcmp(name, plan.only) != 0) ||
+        (fault == EINTR && !(abilities & INTERRUPTS)) ||
         (fault == EAGAIN && !(abilities & BLOCKS)) ||
         (fault == SHORT_TRANSFER && !(abilities & SHORTENS)) || !is_in_library(caller) ||
         plan.countdown-- != 0)

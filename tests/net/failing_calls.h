@@ -16,6 +16,9 @@ enum {
  */
 void spoil_calls(int fault, size_t successes, size_t period);
 
+/** Spoils each of the library's calls to one function, and no others. */
+void spoil_every(const char *name, int fault);
+
 /** Holds that back for the test's own calls, or lets it go on. */
 void spare_calls(bool spared);
 

@@ -98,6 +98,32 @@ THREADED_TEST(streams, each_allocation_may_fail_once_or_from_then_on)
     }
 }
 
+/* The virtual clock moves only while the loop is idle, so a retry that spins never times out. */
+TEST(streams, a_shortage_of_socket_buffers_is_waited_out_up_to_the_write_timeout)
+{
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    struct socket_pair pair = open_socket_pair();
+    struct record record = {0};
+    eddy_stream *stream = open_stream(loop, pair.near, &recording, &record);
+    CHECK_OK(eddy_stream_set_write_timeout(stream, EDDY_SEC(1)));
+    CHECK_OK(eddy_stream_write(stream, pattern(0), 100));
+    spoil_every("send", ENOBUFS);
+    RUN_UNTIL(loop, record.closes || eddy_now(loop) > 0);
+    stop_spoiling();
+    CHECK_EQ(record.error, 0);
+    RUN_UNTIL(loop, !eddy_stream_queued(stream));
+    size_t received = 0;
+    CHECK(read_pattern(pair.far, &received));
+    CHECK_EQ(received, 100);
+
+    CHECK_OK(eddy_stream_write(stream, "more", 4));
+    spoil_every("send", ENOBUFS);
+    RUN_UNTIL(loop, record.closes);
+    stop_spoiling();
+    CHECK_EQ(record.error, -ETIMEDOUT);
+    close(pair.far);
+}
+
 TEST(streams, a_socket_that_answers_its_own_call_is_a_refusal)
 {
     eddy_server *server = eddy_listen(loop, "0", NULL);
