@@ -316,13 +316,15 @@ static void check_write_timeout(eddy_loop *loop, eddy_timer timer, void *arg)
     eddy_stream *stream = arg;
     struct output *output = stream->output;
     eddy_ns limit = stream->extras->write_limit;
-    if (progress_check(&output->progress, loop, limit, sample_step(limit),
-                       eddy_stream_in_flight(stream)))
-        return;
-    /* A socket only counts as writable with a third of its buffer free, so try it. */
+    bool has_time = progress_check(&output->progress, loop, limit, sample_step(limit),
+                                   eddy_stream_in_flight(stream));
+    /*
+     * A socket only counts as writable with a third of its buffer free, so try it. Room that was
+     * left until the verdict would pass for progress, and double the limit.
+     */
     uint64_t before = output->queued;
     eddy_output_send(stream);
-    if (stream->output && stream->output->queued == before)
+    if (!has_time && stream->output && stream->output->queued == before)
         eddy_stream_lost(
             stream, eddy_fail(ETIMEDOUT, "the peer took no output for %g s", in_seconds(limit)),
             false);

@@ -99,6 +99,8 @@ TEST(finish, names_what_cut_an_ended_response)
         pass_time(EDDY_SEC(1));
     CHECK_EQ(last.error, -ETIMEDOUT);
     CHECK_CONTAINS(last_message, "took no output for 30 s");
+    /* Room that the kernel still had is no progress of the client, to earn it another 30 s. */
+    CHECK(last.duration >= EDDY_SEC(30) && last.duration < EDDY_SEC(55));
 }
 
 TEST(finish, comes_once_for_a_client_that_went_unanswered)
