@@ -5,6 +5,7 @@
 #include "../message/syntax.h"
 #include "../server/answers.h"
 #include "../server/response.h"
+#include "base/descriptor.h"
 #include "base/hash.h"
 #include "find.h"
 #include "types.h"
@@ -91,12 +92,27 @@ static void write_file_head(const waiter *self, eddy_http_response *response, in
     eddy_http_write_head(response, status, headers);
 }
 
+/* A queued file takes a descriptor, and once the head is written it is too late for a 503. */
+static int check_spare_descriptor(int fd)
+{
+    int spare = fd_duplicate(fd);
+    if (spare < 0)
+        return eddy_fail_system(errno, "can't send a file");
+    close(spare);
+    return 0;
+}
+
 static void send_found(const waiter *self, eddy_http_response *response, const found_file *file)
 {
     const file_version *version = &file->version;
     byte_range range;
     char text[80];
     int status = eddy_http_judge_conditions(self->request, version, &range);
+    int error = status < 300 && !file->bytes ? check_spare_descriptor(file->fd) : 0;
+    if (error) {
+        eddy_http_answer_failure(response, 503, error, eddy_last_error());
+        return;
+    }
     if (status == 416)
         snprintf(text, sizeof text, "bytes */%" PRIu64, version->size);
     else if (status == 206)

@@ -169,6 +169,34 @@ THREADED_TEST(failures, for_want_of_descriptors_give_503_and_name_the_cause)
     leave_scratch_folder();
 }
 
+THREADED_TEST(failures, for_want_of_descriptors_come_before_the_head_of_a_long_file)
+{
+    require_no_filters("a count of descriptors");
+    open_site(loop);
+    put_text("site/long", repeated("", "x", 40000, "end"));
+    int clients[6], refused = 0;
+    for (int i = 0; i < 6; i++) {
+        clients[i] = client_saying(GET("/a.txt"));
+        hear_until(clients[i], "0123456789");
+    }
+    struct rlimit usual;
+    CHECK_OK(getrlimit(RLIMIT_NOFILE, &usual));
+    int lowest = dup(clients[0]);
+    close(lowest);
+    /* That is enough for the look-up that they share, but not for all of their queues. */
+    CHECK_OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)lowest + 3, usual.rlim_max}));
+    for (int i = 0; i < 6; i++)
+        say_unseen(clients[i], LAST("/long"));
+    for (int i = 0; i < 6; i++) {
+        const char *answer = hear_all(clients[i]);
+        refused += strstr(answer, "HTTP/1.1 503 ") != NULL;
+        CHECK(strstr(answer, "HTTP/1.1 503 ") || strstr(answer, "xend"));
+    }
+    CHECK_OK(setrlimit(RLIMIT_NOFILE, &usual));
+    CHECK(refused > 0);
+    leave_scratch_folder();
+}
+
 TEST(failures, from_misuse_end_the_response)
 {
     serve(loop, keep, NULL);
