@@ -42,8 +42,14 @@ if has_http
 endif
 subdir('fuzz')
 
+# Above the core, these backends run the same code as epoll. Such runs are in the suite "repeated",
+# which the quick sanitizer steps leave out.
+core_programs = ['backends', 'integrations', 'load', 'loop', 'model', 'wall-clock']
+like_epoll = ['select', 'poll', 'libevent', 'libev']
+
 foreach program : test_programs
   name = program['name']
+  repeated = name in core_programs ? [] : like_epoll
   binary = executable(
     'test-' + name,
     program['sources'],
@@ -69,7 +75,7 @@ foreach program : test_programs
         'EDDY_BACKEND': run == 'once' ? 'auto' : run,
         'EDDY_TEST_KIND': run == 'once' ? 'once' : 'backend',
       },
-      suite: [name, run],
+      suite: [name, run] + (run in repeated ? ['repeated'] : []),
       timeout: 300,
     )
   endforeach
@@ -81,7 +87,7 @@ foreach program : test_programs
         args: ['--jobs=2'],
         depends: program.get('depends', []),
         env: {'EDDY_BACKEND': backend, 'EDDY_TEST_KIND': 'backend', 'EDDY_TEST_FILTERS': filters},
-        suite: [name, 'filters'],
+        suite: [name, 'filters'] + (backend in repeated ? ['repeated'] : []),
         timeout: 300,
       )
     endforeach

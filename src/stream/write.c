@@ -50,8 +50,11 @@ static __attribute__((noinline)) char *make_room(eddy_stream *stream, size_t siz
 
 char *eddy_stream_reserve(eddy_stream *stream, size_t size)
 {
-    const struct output *output =
-        stream && stream->output_state == OUTPUT_OPEN ? stream->output : NULL;
+    if (!stream) {
+        eddy_fail_null("stream");
+        return NULL;
+    }
+    const struct output *output = stream->output_state == OUTPUT_OPEN ? stream->output : NULL;
     char *room = output && output->queued <= output->high_water && !output->reserved
                      ? room_at_end(output, size)
                      : NULL;

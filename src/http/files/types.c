@@ -5,6 +5,7 @@
 #define TEXT(subtype) "text/" subtype "; charset=utf-8"
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): TEXT() joins strings on purpose. */
 static const char *const built_in[] = {
     ".html", TEXT("html"),
     ".css", TEXT("css"),
@@ -53,6 +54,7 @@ static const char *const built_in[] = {
     "", "application/octet-stream",
     NULL,
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 /* clang-format on */
 
 static const char *look_up(const char *const *pairs, const char *name, size_t size)

@@ -110,13 +110,21 @@ static void set_handlers(struct exchange *exchange, const eddy_http_handlers *ha
     exchange->owed_close = true;
 }
 
+/* No shutdown closes an upgraded connection, so it must not keep the last run going. */
+static bool upgrade(eddy_http_response *response)
+{
+    static const eddy_stream_handlers ignoring = {.size = sizeof ignoring};
+    eddy_stream *stream = eddy_http_upgrade(response, "x", NULL, &ignoring, NULL);
+    eddy_stream_reference(stream, false);
+    return stream;
+}
+
 static void act(struct exchange *exchange)
 {
     static const eddy_http_handlers handlers[] = {
         {sizeof *handlers, on_data, on_end, on_event, on_hangup, on_close},
         {sizeof *handlers, NULL, NULL, on_event, on_hangup, on_close},
     };
-    static const eddy_stream_handlers ignoring = {.size = sizeof ignoring};
     static const char filler[200000];
     eddy_http_request *request = exchange->request;
     eddy_http_response *response = eddy_http_response_of(request);
@@ -144,7 +152,7 @@ static void act(struct exchange *exchange)
                                                     : EDDY_HTTP_HEADERS("Content-Length", "3"));
         break;
     case 7:
-        exchange->ended |= eddy_http_upgrade(response, "x", NULL, &ignoring, NULL) != NULL;
+        exchange->ended |= upgrade(response);
         break;
     case 8:
         eddy_http_abort(response);
