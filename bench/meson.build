@@ -166,6 +166,4 @@ subdir('http_client')
 subdir('http')
 
 subdir('tls')
-if import('fs').is_file('websocket/meson.build')
-  subdir('websocket')
-endif
+subdir('websocket')

@@ -32,8 +32,7 @@ static eddy_event *find(const eddy_emitter *emitter, const char *name)
 {
     if (!emitter || !name)
         return NULL;
-    HASH_FOR_EACH(link, &emitter->by_name, hash_name(emitter, name))
-    {
+    HASH_FOR_EACH (link, &emitter->by_name, hash_name(emitter, name)) {
         eddy_event *event = OWNER_OF(link, eddy_event, by_name);
         if (strcmp(event->name, name) == 0)
             return event;

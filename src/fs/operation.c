@@ -226,8 +226,7 @@ static void cancel_if_forked(struct files *files)
 {
     if (!eddy_pool_reset_if_forked(&files->pool))
         return;
-    LIST_FOR_EACH(link, &files->operations)
-    {
+    LIST_FOR_EACH (link, &files->operations) {
         struct operation *op = OWNER_OF(link, struct operation, in_loop);
         if (op->stage != STAGE_ENDED) {
             /* A thread may have been half way through resizing it. */
@@ -336,13 +335,11 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
     struct files *files = state;
     if (!files->loop)
         return;
-    LIST_FOR_EACH(link, &files->holders)
-    {
+    LIST_FOR_EACH (link, &files->holders) {
         struct path_holder *holder = OWNER_OF(link, struct path_holder, link);
         holder->dump(holder, out);
     }
-    LIST_FOR_EACH(link, &files->operations)
-    {
+    LIST_FOR_EACH (link, &files->operations) {
         const struct operation *op = OWNER_OF(link, struct operation, in_loop);
         char done[256];
         fprintf(out, "file operation %" PRIu64 ": %s %s%s%s, then %s\n", id_of(op), op->kind->verb,
@@ -369,8 +366,7 @@ static void shut_down(eddy_loop *loop, void *state)
     if (!files->loop)
         return;
     notice_fork(files);
-    LIST_FOR_EACH(link, &files->operations)
-    {
+    LIST_FOR_EACH (link, &files->operations) {
         struct operation *op = OWNER_OF(link, struct operation, in_loop);
         /* One that moves a file's position decides where later writes go. */
         if (op->traits & ONLY_READS && op->traits & SHARES)
@@ -487,8 +483,7 @@ struct path_queue *eddy_path_queue_get(eddy_loop *loop, const char *verb, const 
     if (suffix)
         return new_queue(files, path, suffix);
     uint64_t hash = hash_of(files, path, strlen(path));
-    HASH_FOR_EACH(link, &files->queues, hash)
-    {
+    HASH_FOR_EACH (link, &files->queues, hash) {
         struct path_queue *queue = OWNER_OF(link, struct path_queue, by_path);
         if (strcmp(queue->path, path) == 0) {
             queue->references++;

@@ -183,8 +183,7 @@ void eddy_query_end(eddy_query *query, int error, const char *reason)
         query->count = 0;
         explain(query, error ? reason : NULL);
     }
-    LIST_FOR_EACH(link, &query->waits)
-    {
+    LIST_FOR_EACH (link, &query->waits) {
         struct wait *wait = OWNER_OF(link, struct wait, link);
         count_wait(wait, false);
         make_due_if_answered(wait->lookup);
@@ -201,8 +200,7 @@ static bool is_replaced(const struct lookups *lookups, const struct question *qu
 static eddy_query *query_for(struct lookups *lookups, const struct question *question, bool *made)
 {
     uint64_t hash = hash_bytes((uintptr_t)lookups, question->name, strlen(question->name));
-    HASH_FOR_EACH(link, &lookups->queries, hash)
-    {
+    HASH_FOR_EACH (link, &lookups->queries, hash) {
         eddy_query *query = OWNER_OF(link, eddy_query, by_question);
         if (query->question.family == question->family &&
             strcmp(query->question.name, question->name) == 0 &&
@@ -534,8 +532,7 @@ static struct lookup *find(eddy_loop *loop, eddy_lookup id)
     struct lookups *lookups = loop && id ? lookups_of(loop) : NULL;
     if (!lookups)
         return NULL;
-    HASH_FOR_EACH(link, &lookups->ids, hash_number(id))
-    {
+    HASH_FOR_EACH (link, &lookups->ids, hash_number(id)) {
         if (OWNER_OF(link, struct lookup, by_id)->id == id)
             return OWNER_OF(link, struct lookup, by_id);
     }
@@ -616,8 +613,7 @@ int eddy_set_resolver(eddy_loop *loop, const eddy_resolver *resolver, void *arg)
 
 static void cancel_all(struct lookups *lookups)
 {
-    LIST_FOR_EACH(link, &lookups->due)
-    {
+    LIST_FOR_EACH (link, &lookups->due) {
         OWNER_OF(link, struct lookup, link)->cancelled = true;
     }
     while (!list_is_empty(&lookups->waiting))
@@ -642,8 +638,7 @@ static void shut_down(eddy_loop *loop, void *state)
 
 static void dump_each(const list_link *head, FILE *out)
 {
-    LIST_FOR_EACH(link, head)
-    {
+    LIST_FOR_EACH (link, head) {
         const struct lookup *lookup = OWNER_OF(link, struct lookup, link);
         char name[256];
         fprintf(out, "look-up %" PRIu64 " of %s: %s\n", lookup->id, lookup->endpoint.text,

@@ -465,21 +465,21 @@ static void close_phase(eddy_loop *loop, void *state)
     run_due(&((struct server_layer *)state)->closing, finish_closing);
 }
 
-#define FOR_EACH_SERVER(link, state) LIST_FOR_EACH(link, &((struct server_layer *)(state))->servers)
+#define FOR_EACH_SERVER(link, state)                                                               \
+    LIST_FOR_EACH (link, &((struct server_layer *)(state))->servers)
 
 static void restart(eddy_loop *loop, void *state, bool forked)
 {
     (void)loop;
     if (forked)
-        FOR_EACH_SERVER(link, state)
-    OWNER_OF(link, eddy_server, link)->is_forked = true;
+        FOR_EACH_SERVER (link, state)
+            OWNER_OF(link, eddy_server, link)->is_forked = true;
 }
 
 static bool trim(eddy_loop *loop, void *state)
 {
     (void)loop;
-    FOR_EACH_SERVER(link, state)
-    {
+    FOR_EACH_SERVER (link, state) {
         eddy_server *server = OWNER_OF(link, eddy_server, link);
         if (server->is_backing_off && !server->retry_timer)
             stop_backing_off(server);
@@ -490,15 +490,14 @@ static bool trim(eddy_loop *loop, void *state)
 static void shut_down(eddy_loop *loop, void *state)
 {
     (void)loop;
-    FOR_EACH_SERVER(link, state)
-    eddy_server_close(OWNER_OF(link, eddy_server, link));
+    FOR_EACH_SERVER (link, state)
+        eddy_server_close(OWNER_OF(link, eddy_server, link));
 }
 
 static void dump(eddy_loop *loop, void *state, FILE *out)
 {
     (void)loop;
-    FOR_EACH_SERVER(link, state)
-    {
+    FOR_EACH_SERVER (link, state) {
         const eddy_server *server = OWNER_OF(link, eddy_server, link);
         if (server->state >= SERVER_CLOSING)
             continue;

@@ -153,8 +153,7 @@ static void run(eddy_thread *thread)
     if (!is_stopping(group))
         note_result(thread, eddy_run(loop));
     /* The kernel would go on giving connections to a loop that has stopped. */
-    LIST_FOR_EACH(link, &group->shares)
-    {
+    LIST_FOR_EACH (link, &group->shares) {
         struct share *share = OWNER_OF(link, struct share, link);
         if (share->thread == thread)
             eddy_server_close(share->server);
@@ -251,13 +250,11 @@ int eddy_run_threads(size_t count, eddy_setup_fn setup, void *arg)
 static const eddy_server *find_original(const eddy_thread *thread, const char *address)
 {
     size_t own = 0;
-    LIST_FOR_EACH(link, &thread->group->shares)
-    {
+    LIST_FOR_EACH (link, &thread->group->shares) {
         const struct share *share = OWNER_OF(link, struct share, link);
         own += share->thread == thread && strcmp(share->address, address) == 0;
     }
-    LIST_FOR_EACH(link, &thread->group->shares)
-    {
+    LIST_FOR_EACH (link, &thread->group->shares) {
         const struct share *share = OWNER_OF(link, struct share, link);
         if (share->is_original && strcmp(share->address, address) == 0 && !own--)
             return share->server;

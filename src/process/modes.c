@@ -104,8 +104,8 @@ void eddy_terminal_reset(void)
         return;
     int saved = errno;
     lock();
-    LIST_FOR_EACH(link, &changes)
-    undo(OWNER_OF(link, mode_change, link));
+    LIST_FOR_EACH (link, &changes)
+        undo(OWNER_OF(link, mode_change, link));
     unlock();
     errno = saved;
 }

@@ -197,8 +197,7 @@ static void on_restart(eddy_loop *loop, void *state, bool forked)
 static void on_shutdown(eddy_loop *loop, void *state)
 {
     process_list *list = state;
-    LIST_FOR_EACH(link, &list->all)
-    {
+    LIST_FOR_EACH (link, &list->all) {
         eddy_process *process = process_of(link);
         process->was_killed = process->kill_on_free && send_signal(process, SIGKILL) == 0;
     }
@@ -227,8 +226,7 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
     (void)loop;
     process_list *list = state;
     char name[512];
-    LIST_FOR_EACH(link, &list->all)
-    {
+    LIST_FOR_EACH (link, &list->all) {
         const eddy_process *each = process_of(link);
         fprintf(out, "process %ld (%s), ", (long)each->pid, each->name);
         if (each->stage == STAGE_WATCHED)

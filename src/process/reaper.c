@@ -40,8 +40,7 @@ void eddy_reap_later(list_link *watches)
         return;
     /* Made on this thread, so that no descriptor is opened behind the program's back. */
     eddy_loop *loop = eddy_loop_new("epoll,poll");
-    LIST_FOR_EACH(link, watches)
-    {
+    LIST_FOR_EACH (link, watches) {
         exit_watch *watch = OWNER_OF(link, exit_watch, link);
         if (loop && eddy_exit_watch_is_started(watch))
             eddy_add_reader(loop, watch->fd, on_ended, watch);

@@ -99,9 +99,9 @@ static terminal *terminal_of(eddy_stream *stream)
     if (!table)
         return NULL;
     uint64_t hash = hash_number((uintptr_t)stream);
-    HASH_FOR_EACH(link, table, hash)
-    if (OWNER_OF(link, terminal, link)->stream == stream)
-        return OWNER_OF(link, terminal, link);
+    HASH_FOR_EACH (link, table, hash)
+        if (OWNER_OF(link, terminal, link)->stream == stream)
+            return OWNER_OF(link, terminal, link);
 
     terminal *self = eddy_alloc(sizeof *self);
     if (!self || hash_add(table, &self->link, hash) < 0) {

@@ -47,9 +47,9 @@ static void flush_phase(eddy_loop *loop, void *state)
 static void for_each_stream(struct stream_layer *layer, void (*act)(eddy_stream *, void *),
                             void *arg)
 {
-    LIST_FOR_EACH(group, &layer->groups)
-    LIST_FOR_EACH(link, &OWNER_OF(group, struct stream_group, link)->streams)
-    act(OWNER_OF(link, eddy_stream, link), arg);
+    LIST_FOR_EACH (group, &layer->groups)
+        LIST_FOR_EACH (link, &OWNER_OF(group, struct stream_group, link)->streams)
+            act(OWNER_OF(link, eddy_stream, link), arg);
 }
 
 static void inherit(eddy_stream *stream, void *arg)

@@ -33,8 +33,8 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
     (void)loop;
     struct turn_queue *queue = state;
     size_t count = 0;
-    LIST_FOR_EACH(link, &queue->waiting)
-    count++;
+    LIST_FOR_EACH (link, &queue->waiting)
+        count++;
     if (count)
         fprintf(out, "TLS handshakes: %zu waiting for a turn\n", count);
 }

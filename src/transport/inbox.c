@@ -107,12 +107,11 @@ static void restart(eddy_loop *loop, void *state, bool forked)
     (void)loop;
     if (!forked)
         return;
-    LIST_FOR_EACH(link, (list_link *)state)
-    {
+    LIST_FOR_EACH (link, (list_link *)state) {
         eddy_inbox *inbox = OWNER_OF(link, eddy_inbox, link);
         pthread_mutex_init(&inbox->lock, NULL);
-        LIST_FOR_EACH(each, &inbox->waiting)
-        OWNER_OF(each, struct handover, link)->is_inherited = true;
+        LIST_FOR_EACH (each, &inbox->waiting)
+            OWNER_OF(each, struct handover, link)->is_inherited = true;
     }
 }
 
@@ -125,8 +124,8 @@ static void shut_down(eddy_loop *loop, void *state)
 static void dump(eddy_loop *loop, void *state, FILE *out)
 {
     (void)loop;
-    LIST_FOR_EACH(link, (list_link *)state)
-    fputs("inbox for streams from other loops\n", out);
+    LIST_FOR_EACH (link, (list_link *)state)
+        fputs("inbox for streams from other loops\n", out);
 }
 
 eddy_inbox *eddy_inbox_new(eddy_loop *loop)

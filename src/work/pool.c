@@ -458,8 +458,7 @@ static void end_threads(struct workers *workers, bool detach)
 {
     pthread_mutex_lock(&workers->lock);
     workers->stopping = true;
-    LIST_FOR_EACH(link, &workers->all)
-    {
+    LIST_FOR_EACH (link, &workers->all) {
         struct worker *worker = OWNER_OF(link, struct worker, link);
         worker->detached = detach && worker->running;
         workers->users += worker->detached;
@@ -467,8 +466,7 @@ static void end_threads(struct workers *workers, bool detach)
     wake_all(workers);
     pthread_mutex_unlock(&workers->lock);
 
-    LIST_FOR_EACH(link, &workers->all)
-    {
+    LIST_FOR_EACH (link, &workers->all) {
         struct worker *worker = OWNER_OF(link, struct worker, link);
         if (worker->detached)
             pthread_detach(worker->thread);

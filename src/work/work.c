@@ -112,8 +112,7 @@ static void complete(eddy_loop *loop, struct jobs *jobs, struct job *job)
 static void complete_ended(eddy_loop *loop, struct jobs *jobs, list_link *finished)
 {
     unsigned freed = 0;
-    LIST_FOR_EACH(link, finished)
-    {
+    LIST_FOR_EACH (link, finished) {
         job_of(link)->state = JOB_FINISHED;
         freed += job_of(link)->abandoned;
     }

@@ -33,12 +33,10 @@ ReportHook(POST_ALL)(struct criterion_global_stats *stats)
 
 static void for_each_test(struct criterion_test_set *set, void (*visit)(struct criterion_test *))
 {
-    FOREACH_SET(struct criterion_suite_set * suite, set->suites)
-    {
+    FOREACH_SET (struct criterion_suite_set *suite, set->suites) {
         if (!suite->tests)
             continue;
-        FOREACH_SET(struct criterion_test * test, suite->tests)
-        {
+        FOREACH_SET (struct criterion_test *test, suite->tests) {
             visit(test);
         }
     }

@@ -92,8 +92,7 @@ static uint64_t hash_of(const mark_table *table, source_id id, const char *name)
 
 static struct topic *find_topic(const mark_table *table, source_id id, const char *name)
 {
-    HASH_FOR_EACH(link, &table->topics, hash_of(table, id, name))
-    {
+    HASH_FOR_EACH (link, &table->topics, hash_of(table, id, name)) {
         struct topic *topic = OWNER_OF(link, struct topic, link);
         if (topic->id == id && strcmp(topic->name, name) == 0)
             return topic;
@@ -229,8 +228,7 @@ static void post_to_topic(const struct topic *topic, const char *name, unsigned 
 {
     if (!topic)
         return;
-    LIST_FOR_EACH(link, &topic->marks)
-    {
+    LIST_FOR_EACH (link, &topic->marks) {
         post(OWNER_OF(link, watch_mark, link), name, news);
     }
 }
@@ -239,8 +237,7 @@ static void sort(void *arg, source_id id, const char *name, unsigned news)
 {
     mark_table *table = arg;
     if (news & NEWS_LOST) {
-        LIST_FOR_EACH(link, &table->inboxes)
-        {
+        LIST_FOR_EACH (link, &table->inboxes) {
             watch_inbox *inbox = OWNER_OF(link, watch_inbox, link);
             inbox->has_overflowed = true;
             table->wake(inbox->owner);
@@ -255,8 +252,7 @@ static void sort(void *arg, source_id id, const char *name, unsigned news)
         post_to_topic(find_topic(table, id, name), name, news);
         return;
     }
-    LIST_FOR_EACH(link, &main->family)
-    {
+    LIST_FOR_EACH (link, &main->family) {
         struct topic *topic = OWNER_OF(link, struct topic, family);
         if (news & NEWS_PLACE || strcmp(topic->name, place_name) != 0)
             post_to_topic(topic, name, news);

@@ -95,8 +95,7 @@ static int add_file(event_source *source, int fd, unsigned notes, source_id *id)
         return eddy_fail_system(error, "fstat");
     }
     uint64_t hash = hash_number((uint64_t)status.st_ino ^ hash_number((uint64_t)status.st_dev));
-    HASH_FOR_EACH(link, &source->files, hash)
-    {
+    HASH_FOR_EACH (link, &source->files, hash) {
         struct open_file *file = OWNER_OF(link, struct open_file, link);
         if (file->device == status.st_dev && file->inode == status.st_ino && !file->is_revoked) {
             close(fd);

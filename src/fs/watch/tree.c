@@ -218,8 +218,7 @@ static struct node *get_child(watch_tree *tree, struct node *folder, const char 
 {
     size_t length = strlen(name);
     uint64_t hash = hash_bytes((uintptr_t)hash_number((uintptr_t)folder), name, length);
-    HASH_FOR_EACH(link, &tree->nodes, hash)
-    {
+    HASH_FOR_EACH (link, &tree->nodes, hash) {
         struct node *node = OWNER_OF(link, struct node, link);
         if (node->parent == folder && strcmp(node->name, name) == 0)
             return node;
@@ -575,8 +574,7 @@ static void begin_round(watch_tree *tree, bool is_poll)
     if (tree->is_retry)
         tree->has_failed = false;
     unsigned doubts = tree->is_retry ? IS_SUSPECT : 0;
-    LIST_FOR_EACH(link, &tree->notices)
-    {
+    LIST_FOR_EACH (link, &tree->notices) {
         enum interest interest = eddy_notice_interest(notice_at(link));
         if (interest == INTEREST_PLACE || interest == INTEREST_NAMES) {
             needs_route = true;
@@ -587,8 +585,7 @@ static void begin_round(watch_tree *tree, bool is_poll)
         follow_route(tree, doubts);
     if (!is_poll)
         return;
-    LIST_FOR_EACH(link, &tree->polled)
-    {
+    LIST_FOR_EACH (link, &tree->polled) {
         enqueue(tree, OWNER_OF(link, struct node, polled), 0);
     }
 }

@@ -149,12 +149,10 @@ static void notice_fork(struct watch_set *set)
         eddy_marks_disown(set->table);
     /* A thread that the child lacks may have been halfway through a change, or held the lock. */
     bool is_intact = true;
-    LIST_FOR_EACH(link, &set->watches)
-    {
+    LIST_FOR_EACH (link, &set->watches) {
         is_intact &= !OWNER_OF(link, eddy_watch, link)->job;
     }
-    LIST_FOR_EACH(link, &set->watches)
-    {
+    LIST_FOR_EACH (link, &set->watches) {
         eddy_watch *watch = OWNER_OF(link, eddy_watch, link);
         if (is_intact)
             eddy_tree_free(watch->tree);
@@ -357,8 +355,7 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
     struct watch_set *set = state;
     if (!set->loop)
         return;
-    LIST_FOR_EACH(link, &set->watches)
-    {
+    LIST_FOR_EACH (link, &set->watches) {
         const eddy_watch *watch = OWNER_OF(link, eddy_watch, link);
         char name[512];
         const char *status = watch->is_polling ? "polling" : "waiting for events";
@@ -381,8 +378,7 @@ static void shut_down(eddy_loop *loop, void *state)
     if (!set->loop)
         return;
     notice_fork(set);
-    LIST_FOR_EACH(link, &set->watches)
-    {
+    LIST_FOR_EACH (link, &set->watches) {
         eddy_watch_close(OWNER_OF(link, eddy_watch, link));
     }
 }

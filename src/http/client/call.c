@@ -737,8 +737,7 @@ static const char *describe_state(const eddy_http_call *call)
 static void dump_calls(const list_link *calls, FILE *out)
 {
     char name[512];
-    LIST_FOR_EACH(link, calls)
-    {
+    LIST_FOR_EACH (link, calls) {
         const eddy_http_call *call = call_at(link);
         fprintf(out, "HTTP call %" PRIu64 ", %s %s, %s: %s\n", call->id, call->request.method.data,
                 call->request.url.text.data, describe_state(call),

@@ -52,8 +52,8 @@ static void leave_parents_connections(eddy_loop *loop, void *state)
     if (!layer->has_forked)
         return;
     layer->has_forked = false;
-    LIST_FOR_EACH(link, &layer->clients)
-    eddy_calls_abandon(&client_at(link)->calls, "the call belongs to the parent process");
+    LIST_FOR_EACH (link, &layer->clients)
+        eddy_calls_abandon(&client_at(link)->calls, "the call belongs to the parent process");
 }
 
 /* The flush phase comes before the wait, so the child never reads what is meant for the parent. */
@@ -68,15 +68,15 @@ static void on_restart(eddy_loop *loop, void *state, bool forked)
 static void on_shutdown(eddy_loop *loop, void *state)
 {
     (void)loop;
-    LIST_FOR_EACH(link, &((client_layer *)state)->clients)
-    close_client(client_at(link), "the loop is being freed");
+    LIST_FOR_EACH (link, &((client_layer *)state)->clients)
+        close_client(client_at(link), "the loop is being freed");
 }
 
 static void dump(eddy_loop *loop, void *state, FILE *out)
 {
     (void)loop;
-    LIST_FOR_EACH(link, &((client_layer *)state)->clients)
-    eddy_calls_dump(&client_at(link)->calls, out);
+    LIST_FOR_EACH (link, &((client_layer *)state)->clients)
+        eddy_calls_dump(&client_at(link)->calls, out);
 }
 
 static bool trim(eddy_loop *loop, void *state)

@@ -66,8 +66,7 @@ static pool_origin *origin_of(client_pool *pool, const pool_wishes *wishes)
     size_t given_size = strlen(wishes->address);
     if (given_size)
         hash = hash_bytes(hash, wishes->address, given_size);
-    HASH_FOR_EACH(link, &pool->origins, hash)
-    {
+    HASH_FOR_EACH (link, &pool->origins, hash) {
         pool_origin *origin = OWNER_OF(link, pool_origin, link);
         eddy_http_view known = {origin->address + strlen(TCP_PREFIX), origin->authority_size};
         if (origin->is_secure == url->is_secure && eddy_http_views_match(known, authority) &&

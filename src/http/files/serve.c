@@ -211,8 +211,7 @@ static lookup *join_lookup(eddy_loop *loop, const char *key, size_t key_size)
     if (!layer)
         return NULL;
     uint64_t hash = hash_bytes((uintptr_t)layer, key, key_size);
-    HASH_FOR_EACH(link, &layer->table, hash)
-    {
+    HASH_FOR_EACH (link, &layer->table, hash) {
         lookup *known = OWNER_OF(link, lookup, by_key);
         if (known->key_size == key_size && memcmp(known->folder, key, key_size) == 0)
             return known;

@@ -526,8 +526,7 @@ static void for_each(http_connections *connections, http_phase phase,
                      void (*act)(http_connection *connection))
 {
     connections->service.phase = phase;
-    LIST_FOR_EACH(link, &connections->all)
-    {
+    LIST_FOR_EACH (link, &connections->all) {
         act(OWNER_OF(link, http_connection, link));
     }
 }
@@ -586,8 +585,7 @@ void eddy_http_connections_inherit(http_connections *connections)
 
 void eddy_http_connections_dump(const http_connections *connections, FILE *out)
 {
-    LIST_FOR_EACH(link, &connections->all)
-    {
+    LIST_FOR_EACH (link, &connections->all) {
         const http_connection *connection = OWNER_OF(link, http_connection, link);
         if (connection->channel.stream)
             fprintf(out, "http connection on fd %d, ", eddy_stream_fd(connection->channel.stream));

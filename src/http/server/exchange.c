@@ -572,8 +572,7 @@ void eddy_http_exchange_dump(const http_exchange *exchange, FILE *out)
 
 void eddy_http_pool_dump(const http_pool *pool, FILE *out)
 {
-    LIST_FOR_EACH(link, &pool->orphans)
-    {
+    LIST_FOR_EACH (link, &pool->orphans) {
         fputs("http request ", out);
         eddy_http_exchange_dump(OWNER_OF(link, http_exchange, link), out);
     }

@@ -49,8 +49,7 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
 {
     (void)loop;
     http_layer *layer = state;
-    LIST_FOR_EACH(link, &layer->servers)
-    {
+    LIST_FOR_EACH (link, &layer->servers) {
         eddy_http_server *server = OWNER_OF(link, eddy_http_server, link);
         char name[512];
         eddy_function_name(eddy_first_listener(server->emitter, "request"), name, sizeof name);
@@ -68,8 +67,7 @@ static void shut_down(eddy_loop *loop, void *state)
 {
     (void)loop;
     http_layer *layer = state;
-    LIST_FOR_EACH(link, &layer->servers)
-    {
+    LIST_FOR_EACH (link, &layer->servers) {
         eddy_http_server_shutdown(OWNER_OF(link, eddy_http_server, link), 0);
     }
 }
@@ -80,8 +78,7 @@ static void restart(eddy_loop *loop, void *state, bool forked)
     http_layer *layer = state;
     if (!forked)
         return;
-    LIST_FOR_EACH(link, &layer->servers)
-    {
+    LIST_FOR_EACH (link, &layer->servers) {
         eddy_http_connections_inherit(&OWNER_OF(link, eddy_http_server, link)->connections);
     }
 }
@@ -328,8 +325,7 @@ void eddy_http_server_remove_guest(eddy_http_server *server, http_guest *guest)
 
 static void stop_guests(eddy_http_server *server, bool is_overdue)
 {
-    LIST_FOR_EACH(link, &server->guests)
-    {
+    LIST_FOR_EACH (link, &server->guests) {
         http_guest *guest = OWNER_OF(link, http_guest, link);
         guest->stop(guest, is_overdue);
     }

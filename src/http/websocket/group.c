@@ -121,8 +121,7 @@ int eddy_websocket_group_send(eddy_websocket_group *group, const eddy_websocket 
     if (result)
         return result;
     shared_frame *frames[WINDOW_MOST + 1] = {0};
-    LIST_FOR_EACH(link, &group->members)
-    {
+    LIST_FOR_EACH (link, &group->members) {
         eddy_websocket *socket = OWNER_OF(link, ws_member, in_group)->socket;
         if (socket == except || !eddy_ws_is_open(socket))
             continue;

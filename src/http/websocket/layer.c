@@ -12,7 +12,7 @@ enum {
     LONG_BUFFER = 256 * 1024,
 };
 
-#define FOR_EACH_PROFILE(link, layer) LIST_FOR_EACH(link, &((ws_layer *)(layer))->profiles)
+#define FOR_EACH_PROFILE(link, layer) LIST_FOR_EACH (link, &((ws_layer *)(layer))->profiles)
 
 static ws_profile *profile_at(list_link *link)
 {
@@ -70,8 +70,7 @@ static void on_restart(eddy_loop *loop, void *state, bool forked)
     if (!forked)
         return;
     ((ws_layer *)state)->random_left = 0;
-    FOR_EACH_PROFILE(link, state)
-    {
+    FOR_EACH_PROFILE (link, state) {
         profile_at(link)->is_inherited = true;
     }
 }
@@ -79,8 +78,7 @@ static void on_restart(eddy_loop *loop, void *state, bool forked)
 static void dump(eddy_loop *loop, void *state, FILE *out)
 {
     (void)loop;
-    FOR_EACH_PROFILE(link, state)
-    {
+    FOR_EACH_PROFILE (link, state) {
         eddy_ws_dump(profile_at(link), out);
     }
 }
@@ -88,8 +86,7 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
 static void shut_down(eddy_loop *loop, void *state)
 {
     (void)loop;
-    FOR_EACH_PROFILE(link, state)
-    {
+    FOR_EACH_PROFILE (link, state) {
         eddy_ws_stop(profile_at(link), true);
     }
 }

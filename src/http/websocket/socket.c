@@ -312,8 +312,7 @@ void eddy_ws_stop(ws_profile *profile, bool is_overdue)
     eddy_loop *loop = profile->layer->loop;
     ws_fault fault = eddy_loop_is_closing(loop) ? FAULT_LOOP_FREED : FAULT_SHUT_DOWN;
     bool is_shared = profile->is_inherited || eddy_loop_is_inherited(loop);
-    LIST_FOR_EACH(link, &profile->sockets)
-    {
+    LIST_FOR_EACH (link, &profile->sockets) {
         eddy_websocket *socket = OWNER_OF(link, eddy_websocket, link);
         if (!is_overdue || !is_shared)
             begin_closing(socket, EDDY_WEBSOCKET_GOING_AWAY, "");
@@ -775,8 +774,7 @@ void eddy_ws_dump(const ws_profile *profile, FILE *out)
     static const char *const states[] = {"open", "pinged", "closing", "closed", "failed"};
     char name[512];
     eddy_function_name((eddy_any_fn)profile->settings.handlers.message, name, sizeof name);
-    LIST_FOR_EACH(link, &profile->sockets)
-    {
+    LIST_FOR_EACH (link, &profile->sockets) {
         const eddy_websocket *socket = OWNER_OF(link, eddy_websocket, link);
         if (socket->stream)
             fprintf(out, "websocket on fd %d, %s%s: %s\n", eddy_stream_fd(socket->stream),

@@ -190,8 +190,7 @@ static void advance(struct outbox *outbox, struct run *run, size_t count, int er
 
 static void fail_waiting(struct outbox *outbox, const eddy_address *peer, int error)
 {
-    FOR_EACH_RUN(at, outbox, outbox->first)
-    {
+    FOR_EACH_RUN (at, outbox, outbox->first) {
         struct run *run = run_at(outbox, at);
         if (run->done < run->count && (!peer || eddy_address_compare(&run->to, peer) == 0))
             advance(outbox, run, run->count - run->done, error);
@@ -237,8 +236,7 @@ static void add_messages(const struct outbox *outbox, struct run *run, struct ba
 static size_t gather(const struct outbox *outbox, size_t start, struct batch *batch)
 {
     batch->count = 0;
-    FOR_EACH_RUN(at, outbox, start)
-    {
+    FOR_EACH_RUN (at, outbox, start) {
         struct run *run = run_at(outbox, at);
         if (!batch->count)
             start = at;

@@ -714,8 +714,7 @@ static void restart(eddy_loop *loop, void *state, bool forked)
     if (!forked)
         return;
     sockets->inbox.next = sockets->inbox.end;
-    LIST_FOR_EACH(link, &sockets->all)
-    {
+    LIST_FOR_EACH (link, &sockets->all) {
         eddy_udp *udp = OWNER_OF(link, eddy_udp, all);
         forget_parents_datagrams(udp);
         /* That finds the queue empty, and so ends any waiting. */
@@ -728,8 +727,7 @@ static void restart(eddy_loop *loop, void *state, bool forked)
 static void dump(eddy_loop *loop, void *state, FILE *out)
 {
     (void)loop;
-    LIST_FOR_EACH(link, &((struct sockets *)state)->all)
-    {
+    LIST_FOR_EACH (link, &((struct sockets *)state)->all) {
         const eddy_udp *udp = OWNER_OF(link, eddy_udp, all);
         if (udp->state == CLOSED)
             continue;
@@ -749,8 +747,7 @@ static void dump(eddy_loop *loop, void *state, FILE *out)
 static void shut_down(eddy_loop *loop, void *state)
 {
     (void)loop;
-    LIST_FOR_EACH(link, &((struct sockets *)state)->all)
-    {
+    LIST_FOR_EACH (link, &((struct sockets *)state)->all) {
         eddy_udp_close(OWNER_OF(link, eddy_udp, all));
     }
 }
@@ -767,8 +764,7 @@ static bool trim(eddy_loop *loop, void *state)
 {
     struct sockets *sockets = state;
     bool again = sockets->had_large_input;
-    LIST_FOR_EACH(link, &sockets->all)
-    {
+    LIST_FOR_EACH (link, &sockets->all) {
         eddy_udp *udp = OWNER_OF(link, eddy_udp, all);
         if (udp->used || udp->sender.outbox.cost || udp->sender.outbox.refusal)
             again = true;
