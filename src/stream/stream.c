@@ -550,7 +550,8 @@ static void check_lingering(eddy_loop *loop, eddy_timer timer, void *arg)
 
 static void linger(eddy_stream *stream)
 {
-    struct rarities *rarities = closing_loses_output(stream) ? eddy_stream_rarities(stream) : NULL;
+    stream->is_safe_to_close = !closing_loses_output(stream);
+    struct rarities *rarities = stream->is_safe_to_close ? NULL : eddy_stream_rarities(stream);
     if (rarities) {
         progress_cancel(&rarities->progress, stream->group->loop);
         rarities->progress = (struct progress){
@@ -696,7 +697,8 @@ void eddy_stream_lose_output(eddy_stream *stream, int error)
 static void note_doomed_output(eddy_stream *stream)
 {
     const struct rarities *rarities = stream_rarities(stream);
-    if (stream->is_cut || stream->error || (rarities && rarities->hand_over))
+    if (stream->is_cut || stream->error || stream->is_safe_to_close ||
+        (rarities && rarities->hand_over))
         return;
     uint64_t doomed = stream->ops->ask(stream, ASK_DOOMED);
     if (!doomed)

@@ -177,6 +177,8 @@ struct eddy_stream {
     bool is_cut : 1;
     /* Output was dropped, and not because the program asked for that. */
     bool has_lost_output : 1;
+    /* The transport has said that closing loses nothing, and needn't be asked again. */
+    bool is_safe_to_close : 1;
     const eddy_stream_handlers *handlers;
     void *arg;
     struct stream_group *group;
