@@ -373,7 +373,9 @@ TEST(failures, last_output_to_a_peer_that_had_closed_is_no_clean_end)
     close(peer);
     RUN_UNTIL(loop, first.ends);
     CHECK_OK(eddy_stream_write(stream, "late", 4));
-    RUN_UNTIL(loop, !eddy_stream_queued(stream));
+    /* A tick that waited would last until the stream's own check for a reset. */
+    tick_now(loop);
+    CHECK(!first.closes && !eddy_stream_queued(stream));
     await_fd(eddy_stream_fd(stream), 0);
     eddy_stream_end(stream);
     RUN_UNTIL(loop, first.closes);
