@@ -50,6 +50,8 @@ like_epoll = ['select', 'poll', 'libevent', 'libev']
 foreach program : test_programs
   name = program['name']
   repeated = name in core_programs ? [] : like_epoll
+  # HTTP sees only streams, whose own tests cover io_uring.
+  repeated += name.startswith('http-') or name == 'websocket' ? ['io_uring'] : []
   binary = executable(
     'test-' + name,
     program['sources'],

@@ -56,6 +56,9 @@ TEST(connection, unread_pipeline_takes_bounded_memory)
     CHECK_CONTAINS(dump_of(loop), "waiting for the client to read");
     for (; rig.requests < 2000; settle())
         drain_fd(client);
+    /* The last answers may still be queued, which freeing the loop would report. */
+    reset(client);
+    SETTLE_UNTIL(!eddy_server_connections(rig.socket));
 }
 
 TEST(connection, reset_gives_one_notice_and_later_calls_fail)
