@@ -34,11 +34,16 @@ void eddy_signal_table_in_parent(void)
 /* A child starts with no signal pending. This does its work once for each fork. */
 static void forget_parents_signals(void)
 {
-    if (!atomic_exchange(&forking_process, 0))
-        return;
-    for (signal_subscriber *each = atomic_load(&subscribers); each; each = atomic_load(&each->next))
+    /* A signal of the child's own that came half way through would be forgotten too. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    signal_subscriber *each =
+        atomic_exchange(&forking_process, 0) ? atomic_load(&subscribers) : NULL;
+    for (; each; each = atomic_load(&each->next))
         for (size_t word = 0; word < SIGNAL_WORDS; word++)
             atomic_store(&each->raised[word], 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void eddy_signal_table_in_child(void)
