@@ -39,7 +39,7 @@ bench_cpu_sysctl = {'darwin': 'machdep.cpu.brand_string', 'netbsd': 'machdep.cpu
 )
 
 # A folder of workloads adds its descriptions to bench_catalogs, and a dictionary to bench_families
-# that gives its sources for each helper: 'eddy', 'libev', 'libevent', 'libuv' or 'epoll'.
+# that gives its sources for each helper: 'eddy', 'libev', 'libevent', 'libuv', 'glib' or 'epoll'.
 bench_catalogs = []
 bench_families = []
 subdir('jobs')
@@ -48,6 +48,9 @@ subdir('spawn')
 subdir('udp')
 subdir('files')
 subdir('watching')
+subdir('emitter')
+subdir('names')
+subdir('streams')
 
 eddy_bench = executable(
   'eddy-bench',
@@ -126,6 +129,7 @@ bench_libraries += {
     dependency('libevent_pthreads', required: false),
   ],
   'libuv': [dependency('libuv', required: false)],
+  'glib': [dependency('glib-2.0', required: false, include_type: 'system')],
 }
 if cc.has_header_symbol('sys/epoll.h', 'epoll_create1')
   bench_libraries += {'epoll': []}
@@ -140,20 +144,27 @@ foreach name, needs : bench_libraries
   if not found
     continue
   endif
-  family_sources = []
+  helper_sources = []
+  helper_include = [bench_include]
+  # GLib is a peer only for the emitter.
+  if name != 'glib'
+    helper_sources += [
+      files('adapters' / name / 'adapter.c'),
+      files(name in ['epoll', 'libev'] ? 'adapters/plain_server.c' : 'adapters' / name / 'server.c'),
+      name == 'epoll' ? bench_floor_workloads : bench_library_workloads,
+    ]
+    helper_include += include_directories('adapters' / name)
+  endif
   foreach family : bench_families
-    family_sources += family.get(name, [])
+    helper_sources += family.get(name, [])
   endforeach
   bench_helpers += executable(
     'eddy-bench-' + name,
-    files('adapters' / name / 'adapter.c'),
-    files(name in ['epoll', 'libev'] ? 'adapters/plain_server.c' : 'adapters' / name / 'server.c'),
-    name == 'epoll' ? bench_floor_workloads : bench_library_workloads,
-    family_sources,
+    helper_sources,
     # eddy's header has its calls skip the PLT, so the peers' calls do too.
     c_args: cc.get_supported_arguments('-fno-plt', '-fno-strict-aliasing'),
     dependencies: [needs, threads_dep],
-    include_directories: [bench_include, include_directories('adapters' / name)],
+    include_directories: helper_include,
     install: true,
     install_dir: bench_helper_dir,
     install_rpath: own_folder / bench_paths['helpers_to_lib'],

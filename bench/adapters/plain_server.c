@@ -27,8 +27,8 @@ struct connection {
     bool finished;
 };
 
-static event_loop *loop;
-static data_callback on_data;
+static _Thread_local event_loop *loop;
+static _Thread_local data_callback on_data;
 
 static void serve(struct watch *watch, int fd);
 
@@ -86,7 +86,7 @@ void connection_finish(struct connection *connection, const char *data, size_t s
 
 static void serve(struct watch *watch, int fd)
 {
-    static char input[READ_SIZE];
+    static _Thread_local char input[READ_SIZE];
     struct connection *connection = (struct connection *)watch;
     if (connection->unsent)
         send_kept(connection);
@@ -117,7 +117,7 @@ IO_CALLBACK(on_connection, take_connection)
 
 uint16_t server_open(event_loop *server_loop, data_callback fn)
 {
-    static struct watch watch;
+    static _Thread_local struct watch watch;
     loop = server_loop;
     on_data = fn;
     struct listener listener = open_listener();

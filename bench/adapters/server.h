@@ -1,6 +1,6 @@
 /*
  * A TCP server on each library's own streams. libev and the bare loop have none, and share
- * plain_server.c. A helper has one server, and its connections have TCP_NODELAY.
+ * plain_server.c. A thread has one server, and its connections have TCP_NODELAY.
  */
 #ifndef BENCH_SERVER_H
 #define BENCH_SERVER_H

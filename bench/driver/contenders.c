@@ -26,6 +26,7 @@ static const struct {
     {NATIVE "libevent-precise", "libevent", "precise", NULL, ROLE_PRECISE_TIMER},
     {NATIVE "libuv", "libuv", "default", NULL, ROLE_PEER},
     {NATIVE "libuv-each", "libuv", "each", NULL, ROLE_WRITE_EACH},
+    {NATIVE "glib", "glib", "default", NULL, ROLE_EMITTER},
     {"bare-epoll", "epoll", "default", NULL, ROLE_FLOOR},
 };
 

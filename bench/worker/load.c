@@ -17,7 +17,10 @@
 
 enum {
     /* A message starts at one of these places in the text, so that neighbours and rounds differ. */
-    STARTS = 251
+    STARTS = 251,
+    MOST_ECHOES = 4096,
+    /* How much of a flood may wait in the kernel, on each side. */
+    FLOOD_BUFFER = 128 * 1024,
 };
 
 static int control;
@@ -110,11 +113,41 @@ static uint64_t visit_round(const struct load_order *order)
     return order->connections;
 }
 
+static uint64_t flood(const struct load_order *order)
+{
+    static char zeros[2 * FLOOD_BUFFER];
+    static int64_t times[MOST_ECHOES];
+    for (size_t i = 1; i < open_count; i++)
+        (void)setsockopt(fds[i], SOL_SOCKET, SO_SNDBUF, &(int){FLOOD_BUFFER}, sizeof(int));
+    size_t count = 0;
+    for (int64_t end = wall_time() + order->duration; count < MOST_ECHOES;) {
+        for (size_t i = 1; i < open_count; i++)
+            if (send(fds[i], zeros, sizeof zeros, MSG_DONTWAIT) < 0 && errno != EAGAIN)
+                fail_system("the load can't send");
+        int64_t start = wall_time();
+        send_message(0);
+        check_echo(0);
+        times[count++] = wall_time() - start;
+        if (start >= end)
+            break;
+    }
+    for (size_t i = 1; i < open_count; i++) {
+        if (send(fds[i], "x", 1, 0) != 1)
+            fail_system("the load can't send");
+        if (receive(fds[i], echo, message_size) != 1)
+            fail("the server didn't answer the end of a flood");
+    }
+    (void)median_of(times, count);
+    return (uint64_t)times[count * 99 / 100];
+}
+
 static uint64_t carry_out(const struct load_order *order)
 {
     may_sleep = order->task == LOAD_OPEN;
     if (order->task == LOAD_OPEN)
         return open_more(order);
+    if (order->task == LOAD_FLOOD)
+        return flood(order);
     uint64_t messages = 0;
     int64_t end = wall_time() + order->duration;
     do {
@@ -132,7 +165,7 @@ static _Noreturn void take_orders(size_t most_connections)
     uint32_t state = 1;
     for (size_t i = 0; i < message_size + STARTS; i++) {
         state = (uint32_t)((uint64_t)state * 48271 % INT32_MAX);
-        text[i] = (char)state;
+        text[i] = (char)(state | 1);
     }
     move_to_load_cpus();
 

@@ -20,6 +20,12 @@ enum load_task {
     LOAD_ECHO,
     /* The same on `connections` new ones for each round, which the server closes. */
     LOAD_VISIT,
+    /*
+     * In each round, fills every open connection but the first with zeros, and times an echo on the
+     * first. The result is the 99th percentile, and comes once the server has echoed a last byte
+     * that follows each flood.
+     */
+    LOAD_FLOOD,
 };
 
 struct load_order {

@@ -8,6 +8,8 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+uint16_t shared_port;
+
 struct socket_pair open_socket_pair(void)
 {
     int fds[2];
@@ -32,31 +34,55 @@ static int open_tcp_socket(void)
     return fd;
 }
 
-static struct sockaddr_in loopback(uint16_t port)
+struct sockaddr_in loopback(uint16_t port)
 {
     return (struct sockaddr_in){
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
 }
 
-struct listener open_listener(void)
+static struct listener open_bound(int is_shared)
 {
     int fd = open_tcp_socket();
-    struct sockaddr_in address = loopback(0);
+    struct sockaddr_in address = loopback(shared_port);
     socklen_t size = sizeof address;
-    if (bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
-        getsockname(fd, (struct sockaddr *)&address, &size) < 0 ||
-        fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
-        fail_system("can't listen on 127.0.0.1");
+    if (setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &is_shared, sizeof is_shared) < 0 ||
+        bind(fd, (struct sockaddr *)&address, size) < 0 ||
+        getsockname(fd, (struct sockaddr *)&address, &size) < 0)
+        fail_system("can't bind to 127.0.0.1");
     return (struct listener){fd, ntohs(address.sin_port)};
+}
+
+struct listener open_listener(void)
+{
+    struct listener listener = open_bound(shared_port != 0);
+    if (listen(listener.fd, SOMAXCONN) < 0 || fcntl(listener.fd, F_SETFL, O_NONBLOCK) < 0)
+        fail_system("can't listen on 127.0.0.1");
+    return listener;
+}
+
+/* Binding with SO_REUSEPORT could pick the port of another helper, so the option comes second. */
+uint16_t share_a_port(void)
+{
+    struct listener holder = open_bound(false);
+    if (setsockopt(holder.fd, SOL_SOCKET, SO_REUSEPORT, &(int){1}, sizeof(int)) < 0)
+        fail_system("SO_REUSEPORT");
+    shared_port = holder.port;
+    return shared_port;
+}
+
+void reset_on_close(int fd)
+{
+    struct linger reset = {.l_onoff = 1};
+    if (setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset) < 0)
+        fail_system("SO_LINGER");
 }
 
 int open_client(uint16_t port)
 {
     int fd = open_tcp_socket();
-    struct linger reset = {.l_onoff = 1};
     struct sockaddr_in address = loopback(port);
-    if (setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset) < 0 ||
-        connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+    reset_on_close(fd);
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
         fail_system("can't connect to 127.0.0.1");
     return fd;
 }

@@ -4,10 +4,9 @@
 #include "clocks.h"
 #include "load.h"
 #include "resident.h"
-#include "server.h"
+#include "serving.h"
 
 enum {
-    SMALL_MESSAGE = 64,
     LARGE_MESSAGE = 32 * 1024,
     PIECE_SIZE = 16,
     PIECES = 16,
@@ -23,7 +22,12 @@ static size_t message_size;
 static uint64_t bytes_served;
 static bool order_is_done;
 
-static void echo(struct connection *connection, const char *data, size_t size)
+event_loop *serving_loop(void)
+{
+    return loop;
+}
+
+void echo(struct connection *connection, const char *data, size_t size)
 {
     bytes_served += size;
     connection_write(connection, data, size, false);
@@ -107,7 +111,7 @@ static void serve_rounds(enum load_task task)
     load_end();
 }
 
-static void run_on_open_connections(data_callback fn, size_t size)
+void run_on_open_connections(data_callback fn, size_t size)
 {
     start(fn, size);
     open_connections(job.size);

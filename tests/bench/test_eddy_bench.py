@@ -164,9 +164,11 @@ class Workloads(BenchTest):
         peers = {"native-libev", "native-libevent", "native-libuv"} & set(self.available("peers"))
         measured = {(entry["backend"], entry["workload"]) for entry in report["results"]}
         for workload in workloads:
-            if workload == "lines":
+            if workload in ("lines", "name-connect-known"):
                 rivals = peers & {"native-libevent"}
-            elif workload.startswith(("job", "spawn", "udp-", "file-", "watch-")):
+            elif workload.startswith("emit"):
+                rivals = {"native-glib"} & set(self.available("peers"))
+            elif workload.startswith(("job", "spawn", "udp-", "file-", "watch-", "name-")):
                 rivals = peers & {"native-libuv"}
             else:
                 rivals = peers
@@ -185,7 +187,7 @@ class Workloads(BenchTest):
     def test_connections_fit_the_limit_that_was_checked(self):
         arguments = (*BRIEF, "-b", "eddy", "-w", "echo*,small-writes,connect*", "-s", "100")
         report = self.report(*arguments, limits="ulimit -n 132")
-        self.assertEqual(len(report["rows"]), 5)
+        self.assertEqual(len(report["rows"]), 6)
 
     def test_repeats_beyond_one_process(self):
         (entry,) = self.report(*ONE_ROW, "--repeats=7")["results"]

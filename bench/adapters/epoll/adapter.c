@@ -15,7 +15,7 @@ const char *library_probe(void)
 
 event_loop *loop_open(void)
 {
-    static event_loop loop;
+    static _Thread_local event_loop loop;
     loop.fd = epoll_create1(EPOLL_CLOEXEC);
     if (loop.fd < 0)
         fail_system("epoll_create1");

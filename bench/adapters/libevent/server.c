@@ -11,10 +11,10 @@ enum {
     LARGEST_TRANSFER = 1 << 20
 };
 
-static data_callback on_data;
+static _Thread_local data_callback on_data;
 /* What the data callback has been given. */
-static const char *input;
-static size_t input_size;
+static _Thread_local const char *input;
+static _Thread_local size_t input_size;
 
 static void on_readable(struct bufferevent *stream, void *arg)
 {
@@ -58,7 +58,7 @@ static void on_connection(struct evconnlistener *listener, evutil_socket_t fd,
 uint16_t server_open(event_loop *loop, data_callback fn)
 {
     /* It lives as long as the process. */
-    static struct evconnlistener *acceptor;
+    static _Thread_local struct evconnlistener *acceptor;
     on_data = fn;
     struct listener listener = open_listener();
     acceptor = evconnlistener_new(loop, on_connection, loop, 0, 0, listener.fd);

@@ -18,10 +18,10 @@ const char *library_probe(void)
     return uv_version_string();
 }
 
-/* No workload has two loops at once. */
+/* No workload has two loops at once on a thread. */
 event_loop *loop_open(void)
 {
-    static event_loop loop;
+    static _Thread_local event_loop loop;
     checked(uv_loop_init(&loop));
     return &loop;
 }

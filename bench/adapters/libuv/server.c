@@ -12,7 +12,7 @@ struct queued_write {
     char bytes[];
 };
 
-static data_callback on_data;
+static _Thread_local data_callback on_data;
 
 static void on_closed(uv_handle_t *handle)
 {
@@ -21,7 +21,7 @@ static void on_closed(uv_handle_t *handle)
 
 static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 {
-    static char input[READ_SIZE];
+    static _Thread_local char input[READ_SIZE];
     (void)handle;
     (void)suggested;
     *buffer = (uv_buf_t){.base = input, .len = sizeof input};
@@ -46,7 +46,7 @@ static void on_connection(uv_stream_t *listener, int status)
 
 uint16_t server_open(event_loop *loop, data_callback fn)
 {
-    static uv_tcp_t tcp;
+    static _Thread_local uv_tcp_t tcp;
     on_data = fn;
     struct listener listener = open_listener();
     checked(uv_tcp_init(loop, &tcp));
