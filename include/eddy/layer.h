@@ -47,6 +47,12 @@ typedef struct eddy_layer {
      * call. It runs no handlers, and returns true to be called again.
      */
     bool (*trim)(eddy_loop *loop, void *state);
+    /**
+     * The thread that last ran the loop has called exit(), perhaps from a handler, and the loop
+     * hasn't been freed: write out what would be lost. It may block, and runs no handlers.
+     * eddy_loop_is_closing() is true meanwhile. A forked copy that wasn't taken over is skipped.
+     */
+    void (*exiting)(eddy_loop *loop, void *state);
 } eddy_layer;
 
 /**

@@ -77,8 +77,8 @@ enum {
  * carries messages, EINVAL or ENOMEM; `fd` is then still the caller's.
  *
  * The descriptor's flags are never changed, and the stream doesn't wait even on a blocking one. The
- * process's standard output is never shut down, and eddy_loop_free() writes its queue out. In place
- * of 0, 1 or 2, closing leaves a /dev/null that refuses their usual use.
+ * process's standard output is never shut down, and eddy_loop_free() or exit() writes its queue
+ * out. In place of 0, 1 or 2, closing leaves a /dev/null that refuses their usual use.
  */
 EDDY_API eddy_stream *eddy_stream_open(eddy_loop *loop, int fd, unsigned directions,
                                        const eddy_stream_handlers *handlers, void *arg);

@@ -1,5 +1,6 @@
 #include "fork.h"
 
+#include "exit_hook.h"
 #include "signal_table.h"
 
 #include <eddy/error.h>
@@ -21,6 +22,9 @@ static void register_handlers(void)
 {
     registration_error =
         pthread_atfork(eddy_signal_table_before_fork, eddy_signal_table_in_parent, in_child);
+    if (!registration_error)
+        registration_error =
+            pthread_atfork(eddy_exit_hooks_lock, eddy_exit_hooks_unlock, eddy_exit_hooks_unlock);
 }
 
 int eddy_watch_forks(void)

@@ -11,6 +11,28 @@ typedef struct attached_layer {
 
 typedef void (*layer_fn)(eddy_loop *loop, void *state);
 
+static void call_each(eddy_loop *loop, size_t operation_offset)
+{
+    for (attached_layer *each = loop->layers.newest; each; each = each->older) {
+        layer_fn fn =
+            *(const layer_fn *)(const void *)((char *)&each->operations + operation_offset);
+        if (fn)
+            fn(loop, each->state);
+    }
+}
+
+static void tell_of_exit(exit_hook *hook)
+{
+    eddy_loop *loop = OWNER_OF(hook, eddy_loop, layers.at_exit);
+    if (loop_is_inherited(loop))
+        return;
+    /* A later destructor may still use the loop. */
+    bool was_closing = loop->is_closing;
+    loop->is_closing = true;
+    call_each(loop, offsetof(eddy_layer, exiting));
+    loop->is_closing = was_closing;
+}
+
 static NOINLINE void *attach(eddy_loop *loop, const eddy_layer *layer)
 {
     eddy_layer operations;
@@ -27,6 +49,8 @@ static NOINLINE void *attach(eddy_loop *loop, const eddy_layer *layer)
     attached->older = loop->layers.newest;
     attached->operations = operations;
     loop->layers.newest = attached;
+    if (operations.exiting)
+        eddy_exit_hook_add(&loop->layers.at_exit, tell_of_exit);
     return attached->state;
 }
 
@@ -85,16 +109,6 @@ bool eddy_loop_is_closing(const eddy_loop *loop)
     return loop && loop->is_closing;
 }
 
-static void call_each(eddy_loop *loop, size_t operation_offset)
-{
-    for (attached_layer *each = loop->layers.newest; each; each = each->older) {
-        layer_fn fn =
-            *(const layer_fn *)(const void *)((char *)&each->operations + operation_offset);
-        if (fn)
-            fn(loop, each->state);
-    }
-}
-
 void eddy_layers_run(eddy_loop *loop, unsigned phase)
 {
     loop->layers.requested &= ~phase;
@@ -134,6 +148,7 @@ void eddy_layers_destroy(eddy_loop *loop)
     while (layers->requested & (EDDY_PHASE_FLUSH | EDDY_PHASE_CLOSE))
         eddy_layers_run(loop,
                         layers->requested & EDDY_PHASE_FLUSH ? EDDY_PHASE_FLUSH : EDDY_PHASE_CLOSE);
+    eddy_exit_hook_remove(&layers->at_exit);
     call_each(loop, offsetof(eddy_layer, release));
 
     while (layers->newest) {

@@ -2,6 +2,8 @@
 #ifndef EDDY_CORE_LAYERS_H
 #define EDDY_CORE_LAYERS_H
 
+#include "exit_hook.h"
+
 #include <eddy/layer.h>
 
 enum {
@@ -12,6 +14,8 @@ typedef struct layer_set {
     struct attached_layer *newest;
     unsigned requested;
     size_t pending[PENDING_KINDS];
+    /* Added only if a layer has `exiting`. */
+    exit_hook at_exit;
 } layer_set;
 
 /* Runs one of the EDDY_PHASE_* phases, which must have been requested. */

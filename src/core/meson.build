@@ -3,6 +3,7 @@ eddy_sources += files(
   'default_loop.c',
   'descriptors.c',
   'emitter.c',
+  'exit_hook.c',
   'factory.c',
   'fork.c',
   'hooks.c',

@@ -62,6 +62,28 @@ static eddy_stream *socket_stream(struct stream_group *group, struct descriptor 
     return stream;
 }
 
+/* Filters are left out: they are the program's code, and what they use may have been cleaned up. */
+static void send_at_exit(eddy_loop *loop, void *state)
+{
+    (void)loop;
+    LIST_FOR_EACH (link, &(*(struct stream_group **)state)->streams) {
+        eddy_stream *stream = OWNER_OF(link, eddy_stream, link);
+        if (stream->ops->descriptor)
+            eddy_output_send_last(stream);
+    }
+}
+
+/* It is a layer of its own so that only the loops that print, or write files, pay for it. */
+static bool write_out_at_exit(struct stream_group *group)
+{
+    static const eddy_layer layer = {
+        .size = sizeof layer, .state_size = sizeof(struct stream_group *), .exiting = send_at_exit};
+    struct stream_group **state = eddy_layer_state(group->loop, &layer);
+    if (state)
+        *state = group;
+    return state != NULL;
+}
+
 eddy_stream *eddy_stream_open(eddy_loop *loop, int fd, unsigned directions,
                               const eddy_stream_handlers *handlers, void *arg)
 {
@@ -73,10 +95,14 @@ eddy_stream *eddy_stream_open(eddy_loop *loop, int fd, unsigned directions,
                                             (directions & EDDY_STREAM_BORROW ? IS_BORROWED : 0U)};
     if (is_same_file(&status, STDOUT_FILENO) || is_same_file(&status, STDERR_FILENO))
         descriptor.flags |= IS_STANDARD_OUTPUT;
+    bool is_file = S_ISREG(status.st_mode) || S_ISBLK(status.st_mode);
+    if (directions & EDDY_STREAM_WRITE && (is_file || descriptor.flags & IS_STANDARD_OUTPUT) &&
+        !write_out_at_exit(&layer->own))
+        return eddy_fail_to_make("stream");
     eddy_stream *stream;
     if (S_ISSOCK(status.st_mode))
         stream = socket_stream(&layer->own, descriptor);
-    else if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode))
+    else if (is_file)
         stream = eddy_file_stream(&layer->own, descriptor, &status);
     else
         stream = eddy_device_stream(&layer->own, descriptor, status.st_mode);

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -120,6 +121,73 @@ TEST(sharing, standard_output_is_written_out_and_never_shut_down)
         write_text(pair.near, "next");
         CHECK_STR(read_text(pair.far), "next");
     }
+}
+
+static eddy_stream *printer;
+
+static void print_last(void)
+{
+    eddy_stream_write(printer, pattern(3 * MB), 10);
+}
+
+static void print_and_exit(eddy_loop *loop, void *arg)
+{
+    eddy_stream_write(printer, pattern(MB), 2 * MB);
+    CHECK_OK(atexit(print_last));
+    exit(0);
+}
+
+static void *run_loop(void *loop)
+{
+    eddy_run(loop);
+    return NULL;
+}
+
+static _Noreturn void print_through(int fd, int way)
+{
+    eddy_loop *loop = eddy_loop_new(NULL);
+    printer = eddy_stream_open(loop, fd, EDDY_STREAM_WRITE, NULL, NULL);
+    eddy_stream_write(printer, pattern(0), MB);
+    if (way == 0)
+        print_and_exit(loop, NULL);
+    CHECK_OK(eddy_immediate(loop, print_and_exit, NULL));
+    pthread_t thread;
+    if (way == 1 || SANITIZE_THREAD)
+        eddy_run(loop);
+    else if (pthread_create(&thread, NULL, run_loop, loop) == 0)
+        pthread_join(thread, NULL);
+    _exit(1);
+}
+
+TEST(sharing, exit_writes_standard_output_out)
+{
+    require_fork(loop);
+    for (int way = 0; way < 3; way++) {
+        struct pipe_ends ends = open_pipe();
+        pid_t child = fork_child();
+        if (child == 0)
+            print_through(dup2(ends.writer, STDOUT_FILENO), way);
+        CHECK_OK(close(hand_over(ends.writer)));
+        size_t received = 0;
+        do
+            await_fd(ends.reader, POLLIN);
+        while (read_pattern(ends.reader, &received));
+        CHECK_OK(wait_for_child(child));
+        CHECK_EQ(received, 3 * MB + 10);
+    }
+}
+
+TEST(sharing, exit_writes_files_out_and_a_child_s_exit_repeats_nothing)
+{
+    require_fork(loop);
+    int file = open_temporary_file("");
+    CHECK_OK(eddy_stream_write(eddy_stream_open(loop, dup(file), EDDY_STREAM_WRITE, NULL, NULL),
+                               "parent", 6));
+    pid_t child = fork_child();
+    if (child == 0)
+        print_through(file, 1);
+    CHECK_OK(wait_for_child(child));
+    CHECK_EQ(lseek(file, 0, SEEK_CUR), 3 * MB + 10);
 }
 
 static void check_fd(eddy_stream *stream, void *arg)
