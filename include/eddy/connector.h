@@ -21,7 +21,10 @@ typedef struct eddy_connect_options {
     /** A filter to push onto the stream, and the `arg` of its `open`. The default is none. */
     const eddy_filter_ops *filter;
     void *filter_arg;
-    /** A numeric address to connect from, with or without a port. Only its family is then tried. */
+    /**
+     * A numeric address to connect from, with or without a port, or "unix:@name". Only its family
+     * is then tried.
+     */
     const char *local_address;
     /** As in eddy_server_options: when TCP starts to probe, and the kernel's buffers. */
     eddy_ns keep_alive;

@@ -244,9 +244,7 @@ static void try_next_after(struct connector *connector, eddy_ns delay)
  */
 static bool await_backlog(struct connector *connector)
 {
-    /* A path to connect from can be bound only once. */
-    if (connector->endpoint.address.any.sa_family != AF_UNIX ||
-        eddy_address_is_path(&connector->local))
+    if (connector->endpoint.address.any.sa_family != AF_UNIX)
         return false;
     eddy_ns delay = connector->backlog_delay ? 2 * connector->backlog_delay : FIRST_BACKLOG_DELAY;
     connector->backlog_delay = delay < DEFAULT_ATTEMPT_DELAY ? delay : DEFAULT_ATTEMPT_DELAY;
@@ -290,7 +288,8 @@ static void answered(int family, const struct answer *answer, void *arg)
     unsigned index = family == AF_INET6 ? IPV6 : IPV4;
     connector->families[index].lookup = 0;
     connector->families[index].answer = *answer;
-    if (connector->attempt_count && connector->pace)
+    /* Below a filter, the stream is still opening when freeing the loop cancels its look-ups. */
+    if (eddy_loop_is_closing(connector->loop) || (connector->attempt_count && connector->pace))
         return;
     if (answer->count && connector->families[IPV6].lookup)
         try_next_after(connector, RESOLUTION_DELAY);
@@ -345,6 +344,11 @@ static int configure(struct connector *connector, const char *address,
         options->attempt_delay = LEAST_ATTEMPT_DELAY;
     if (!error && options->local_address)
         error = eddy_address_parse(&connector->local, options->local_address);
+    if (!error && eddy_address_is_path(&connector->local))
+        error = eddy_fail(EINVAL,
+                          "can't connect from %s: nothing could reach its file, so use an "
+                          "abstract name, or none",
+                          options->local_address);
     if (!error && options->filter)
         error = eddy_filter_check_ops(options->filter);
     return error ? error : eddy_endpoint_parse(&connector->endpoint, address);

@@ -169,6 +169,29 @@ THREADED_TEST(connector, a_slow_ipv6_answer_costs_only_the_resolution_delay)
     open_gate_after_freeing(loop, gate.writer);
 }
 
+THREADED_TEST(connector, a_child_that_frees_its_copy_makes_no_connection)
+{
+    static const eddy_filter_ops nothing = {.size = sizeof nothing};
+    require_fork(loop);
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    struct pipe_ends gate = open_pipe();
+    eddy_server *server = eddy_listen(loop, "0", NULL);
+    mock_ipv6.gate = gate.reader;
+    mock_ipv4.addresses[0] = "127.0.0.1";
+    CHECK(
+        eddy_stream_push_filter(dial(loop, "mock.test", eddy_server_port(server)), &nothing, NULL));
+    /* Until only the IPv6 answer is missing. */
+    RUN_UNTIL(loop, strstr(dump_of(loop), "look-up 1") && !strstr(dump_of(loop), "look-up 2"));
+    pid_t child = fork_child();
+    if (!child) {
+        eddy_loop_free(loop);
+        _exit(0);
+    }
+    CHECK_OK(wait_for_child(child));
+    CHECK_EQ(poll(&(struct pollfd){.fd = eddy_server_fd(server), .events = POLLIN}, 1, 0), 0);
+    open_gate_after_freeing(loop, gate.writer);
+}
+
 static void do_nothing(void *arg)
 {
 }

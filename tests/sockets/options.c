@@ -89,6 +89,8 @@ TEST(options, a_connection_comes_from_its_local_address)
     options.local_address = "not an address";
     CHECK(!eddy_connect(loop, eddy_server_address(server), &options, NULL, NULL) &&
           errno == EINVAL);
+    options.local_address = "unix:left-behind";
+    CHECK(!eddy_connect(loop, "unix:nobody", &options, NULL, NULL) && errno == EINVAL);
 }
 
 TEST(options, a_unix_socket_has_a_mode_and_knows_its_peer)
