@@ -72,7 +72,10 @@ typedef struct eddy_tls_options {
     const char *ciphers, *groups;
     /** For the handshake. The default is 30 s; EDDY_FOREVER is none. */
     eddy_ns handshake_timeout;
-    /** For which no byte may move once this side has ended. The default is 30 s, as above. */
+    /**
+     * For which no byte may move once this side has ended, until its close_notify has been sent
+     * and, on a server, the client has ended too. The default is 30 s, as above.
+     */
     eddy_ns shutdown_timeout;
     /** Refuses TLS 1.2. */
     bool requires_tls13;

@@ -352,8 +352,11 @@ static int send_end(eddy_filter *filter, void *state)
     eddy_ns limit = eddy_tls_context_shutdown_timeout(connection->context);
     connection->owes_end = is_inside_message(connection);
     int error = connection->owes_end ? 0 : send_close_notify(connection);
+    /* A client that has ended is usually waiting for its answer, however long that takes. */
     if (!error && limit != EDDY_FOREVER)
-        error = eddy_stream_set_timeout(eddy_filter_below(filter), limit);
+        error = SSL_is_server(connection->facts.ssl)
+                    ? eddy_stream_set_timeout(eddy_filter_below(filter), limit)
+                    : eddy_stream_set_write_timeout(eddy_filter_below(filter), limit);
     if (!error && !connection->owes_end)
         eddy_stream_end(eddy_filter_below(filter));
     return error;

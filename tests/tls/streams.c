@@ -1,6 +1,8 @@
 /* An established connection behaves as a plain stream does. */
 #include "raw_peer.h"
 
+#include <eddy/socket.h>
+
 #include <openssl/err.h>
 
 #include <signal.h>
@@ -440,6 +442,33 @@ TEST(closing, has_a_time_limit)
     CHECK_GE(eddy_now(loop) - start, EDDY_SEC(30));
     CHECK_LE(eddy_now(loop) - start, EDDY_SEC(61));
     raw_free(peer);
+}
+
+TEST(closing, lets_a_client_that_has_ended_wait_for_its_answer)
+{
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    struct rig *rig = connected_rig(loop, NULL);
+    eddy_stream_pause(rig->server);
+    eddy_stream_end(rig->client);
+    ticks_while_waiting(loop, EDDY_SEC(100));
+    CHECK_GE(eddy_stream_write(rig->server, pattern(0), 10), 0);
+    eddy_stream_resume(rig->server);
+    eddy_stream_end(rig->server);
+    check_clean_close(rig);
+    CHECK_EQ(rig->at_client.received, 10);
+}
+
+TEST(closing, has_a_time_limit_for_a_client_whose_last_output_is_not_taken)
+{
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    struct rig *rig = connected_rig(loop, NULL);
+    CHECK_OK(eddy_stream_set_buffers(rig->client, 4096, 0));
+    CHECK_OK(eddy_stream_set_buffers(rig->server, 0, 4096));
+    eddy_stream_pause(rig->server);
+    CHECK_GE(eddy_stream_write(rig->client, pattern(0), 250000), 0);
+    eddy_stream_end(rig->client);
+    RUN_UNTIL(loop, rig->at_client.closes);
+    CHECK_EQ(rig->at_client.error, -ETIMEDOUT);
 }
 
 TEST(closing, waits_for_a_program_that_has_paused)
