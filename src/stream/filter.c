@@ -38,6 +38,8 @@ struct eddy_filter {
     bool is_output_paused;
     /* The queue below may hold the program's output, and not only the filter's own. */
     bool carries_output;
+    /* The program has sent something through it. */
+    bool has_sent;
     /* What the I/O phase has to do. */
     bool must_send_end, must_send;
     max_align_t state[];
@@ -225,13 +227,24 @@ static void send_end(eddy_filter *filter)
     filter->must_send_end = false;
     if (!is_working(filter))
         return;
+    /* A later reset may answer only the filter's farewell, so this is the last time to ask. */
+    eddy_stream *below = filter->below;
+    if (filter->has_sent && below->ops->ask(below, ASK_IS_TCP) &&
+        below->ops->ask(below, ASK_POLL) & EDDY_STREAM_PEER_GONE) {
+        eddy_stream_lost(filter->above, eddy_fail_system(ECONNRESET, "can't end the output"),
+                         false);
+        return;
+    }
     note_output_gone(filter);
-    if (filter->below->phase == PHASE_CLOSED)
+    if (below->phase == PHASE_CLOSED)
         eddy_stream_make_due(filter->above);
     if (SIZED_FUNCTION(filter->ops, send_end))
         OPERATE(filter, send_end, result, (filter, filter->state));
     else
-        eddy_stream_end(filter->below);
+        eddy_stream_end(below);
+    /* The program's own limit outranks one that the filter has set for its farewell. */
+    if (filter->above->extras && filter->above->extras->write_limit)
+        filter_transport.update(filter->above);
 }
 
 /* Operations never nest, so an end that a handler asked for has waited until now. */
@@ -314,7 +327,7 @@ static ssize_t send_down(eddy_stream *stream, const struct iovec *pieces, size_t
         taken = offered;
     if (taken < 0)
         return taken == -EAGAIN ? -EIO : taken;
-    filter->carries_output = true;
+    filter->carries_output = filter->has_sent = true;
     filter->is_output_paused = taken < offered;
     return !taken ? -EAGAIN : taken < offered ? taken : offered;
 }
@@ -649,33 +662,6 @@ static const struct transport_ops filter_transport = {
     .largest_send = LARGEST_SEND,
 };
 
-/* Gives `below` the stream's transport, with the output and the input that belong to it. */
-static void move_down(eddy_stream *stream, eddy_stream *below)
-{
-    struct rarities *rarities = stream_rarities(stream);
-    stream->ops->set_reading(stream, false);
-    eddy_output_unblock(stream);
-    below->ops = stream->ops;
-    below->transport = stream->transport;
-    below->phase = stream->phase;
-    below->input = stream->input;
-    below->is_inherited = stream->is_inherited;
-    stream->input = INPUT_OPEN;
-    if (stream_holds_input(stream)) {
-        below->extras->rarities->input = rarities->input;
-        rarities->input = (struct chunk_queue){0};
-    }
-    if ((below->output = stream->output))
-        below->output->stream = below;
-    stream->output = NULL;
-    if (below->ops->moved)
-        below->ops->moved(below);
-    eddy_output_list(below);
-    /* The transport may have asked to be served. */
-    if (stream->is_due)
-        eddy_stream_make_due(below);
-}
-
 int eddy_filter_check_ops(const eddy_filter_ops *ops)
 {
     eddy_filter_ops known;
@@ -727,7 +713,7 @@ static eddy_filter *make_filter(eddy_stream *stream, const eddy_filter_ops *ops)
                             .handshake_limit = USUAL_HANDSHAKE_LIMIT,
                             .has_input_ended = stream->input > INPUT_ENDING,
                             .carries_output = eddy_stream_queued(stream) > 0};
-    move_down(stream, below);
+    eddy_stream_move_down(stream, below);
     if (filter->has_input_ended)
         stream->input = below->input;
     below->output_state = stream->output_state;

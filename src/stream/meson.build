@@ -5,6 +5,7 @@ eddy_sources += files(
   'framing.c',
   'layer.c',
   'output.c',
+  'ownership.c',
   'pair.c',
   'pipe.c',
   'stream.c',

@@ -15,7 +15,7 @@ enum {
     MOST_READ_WHILE_FAILING = 64 << 20,
 };
 
-static const eddy_stream_handlers no_handlers = {.size = sizeof no_handlers};
+const eddy_stream_handlers eddy_no_stream_handlers = {.size = sizeof eddy_no_stream_handlers};
 
 eddy_stream *eddy_stream_new(struct stream_group *group, const struct transport_ops *ops,
                              union transport transport)
@@ -27,7 +27,7 @@ eddy_stream *eddy_stream_new(struct stream_group *group, const struct transport_
                             .transport = transport,
                             .phase = PHASE_OPEN,
                             .holds = HOLD_UNWANTED,
-                            .handlers = &no_handlers,
+                            .handlers = &eddy_no_stream_handlers,
                             .group = group};
     list_append(&group->streams, &stream->link);
     group->count++;
@@ -66,93 +66,40 @@ void eddy_stream_make_due(eddy_stream *stream)
     layer->last_due = stream;
 }
 
-/* Handlers. */
-
-int eddy_stream_check_handlers(const eddy_stream_handlers *handlers)
+void eddy_stream_move_down(eddy_stream *stream, eddy_stream *below)
 {
-    eddy_stream_handlers known;
-    if (!handlers || handlers->size == sizeof known)
-        return 0;
-    return eddy_copy_sized(&known, sizeof known, handlers, "eddy_stream_handlers");
+    struct rarities *rarities = stream_rarities(stream);
+    stream->ops->set_reading(stream, false);
+    eddy_output_unblock(stream);
+    below->ops = stream->ops;
+    below->transport = stream->transport;
+    below->phase = stream->phase;
+    below->input = stream->input;
+    below->is_inherited = stream->is_inherited;
+    stream->input = INPUT_OPEN;
+    if (stream_holds_input(stream)) {
+        below->extras->rarities->input = rarities->input;
+        rarities->input = (struct chunk_queue){0};
+    }
+    if ((below->output = stream->output))
+        below->output->stream = below;
+    stream->output = NULL;
+    if (below->ops->moved)
+        below->ops->moved(below);
+    eddy_output_list(below);
+    /* The transport may have asked to be served. */
+    if (stream->is_due)
+        eddy_stream_make_due(below);
 }
 
-static void want_input(eddy_stream *stream)
+/* Handlers. */
+
+void eddy_stream_want_input(eddy_stream *stream)
 {
     if (!(stream->holds & HOLD_UNWANTED))
         return;
     stream->holds ^= HOLD_UNWANTED;
     eddy_stream_update_input(stream);
-}
-
-int eddy_stream_set_handlers(eddy_stream *stream, const eddy_stream_handlers *handlers, void *arg)
-{
-    if (!stream)
-        return eddy_fail_null("stream");
-    if (!handlers)
-        return eddy_fail(EINVAL, "the table of handlers is NULL");
-    if (stream->is_claimed)
-        return eddy_fail(EBUSY, "the stream has an owner, whose handlers can't be replaced");
-    int error = eddy_stream_check_handlers(handlers);
-    if (error)
-        return error;
-    stream->handlers = handlers;
-    stream->arg = arg;
-    want_input(stream);
-    return 0;
-}
-
-void eddy_stream_stop_framing(eddy_stream *stream)
-{
-    struct rarities *rarities = stream_rarities(stream);
-    if (!rarities || !rarities->framing)
-        return;
-    rarities->framing->spill(stream);
-    rarities->framing = NULL;
-}
-
-int eddy_stream_claim(eddy_stream *stream, const eddy_stream_handlers *handlers, void *arg)
-{
-    struct rarities *rarities = stream ? stream_rarities(stream) : NULL;
-    if (rarities && (rarities->sink || rarities->source))
-        return eddy_fail(EBUSY, "can't claim a stream that is piped");
-    if (stream && stream->phase > PHASE_CLOSING)
-        return eddy_fail(EPIPE, "can't claim a stream that has closed");
-    int error = eddy_stream_set_handlers(stream, handlers, arg);
-    if (error || !stream)
-        return error;
-    stream->is_claimed = true;
-    eddy_stream_stop_framing(stream);
-    return 0;
-}
-
-void eddy_stream_clear_handlers(eddy_stream *stream)
-{
-    stream->is_claimed = false;
-    stream->handlers = &no_handlers;
-    stream->arg = NULL;
-    stream->holds |= HOLD_UNWANTED;
-}
-
-int eddy_stream_unclaim(eddy_stream *stream, void *arg)
-{
-    if (!stream)
-        return eddy_fail_null("stream");
-    if (!stream->is_claimed || stream->is_below || stream->arg != arg)
-        return eddy_fail(EPERM, "only the stream's owner can give it up");
-    eddy_stream_clear_handlers(stream);
-    /* New handlers mostly follow at once, and then the transport needn't stop. */
-    eddy_stream_make_due(stream);
-    return 0;
-}
-
-int eddy_stream_before_close(eddy_stream *stream, void (*fn)(eddy_stream *, void *arg), void *arg)
-{
-    struct rarities *rarities = eddy_stream_rarities(stream);
-    if (!rarities)
-        return -ENOMEM;
-    rarities->before_close = fn;
-    rarities->before_close_arg = arg;
-    return 0;
 }
 
 void eddy_stream_raise(eddy_stream *stream, const char *kind, void (*fn)(eddy_stream *, void *))
@@ -626,7 +573,7 @@ void eddy_stream_end(eddy_stream *stream)
         return;
     stop_writes(stream);
     eddy_stream_advance(stream);
-    want_input(stream);
+    eddy_stream_want_input(stream);
 }
 
 void eddy_stream_finish(eddy_stream *stream)

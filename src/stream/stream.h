@@ -270,22 +270,31 @@ struct stream_layer *eddy_stream_layer(eddy_loop *loop);
 /* A group leaves again with list_remove() on its link, once it has no streams. */
 void eddy_stream_group_init(struct stream_group *group, struct stream_layer *layer);
 
+/* ownership.c */
+
+int eddy_stream_check_handlers(const eddy_stream_handlers *handlers);
+/* Leaves the stream as a new one is: with no handlers, and not reading from its next update on. */
+void eddy_stream_clear_handlers(eddy_stream *stream);
+void eddy_stream_stop_framing(eddy_stream *stream);
+/* Has `fn` called after the last output and before the transport closes. Fails with -ENOMEM. */
+int eddy_stream_before_close(eddy_stream *stream, void (*fn)(eddy_stream *, void *arg), void *arg);
+
 /* stream.c */
+
+extern const eddy_stream_handlers eddy_no_stream_handlers;
 
 /* Makes an open stream with no handlers. */
 eddy_stream *eddy_stream_new(struct stream_group *group, const struct transport_ops *ops,
                              union transport transport);
 /* Frees a stream that nobody has seen, and leaves its transport alone. */
 void eddy_stream_discard(eddy_stream *stream);
-int eddy_stream_check_handlers(const eddy_stream_handlers *handlers);
-/* Leaves the stream as a new one is: with no handlers, and not reading from its next update on. */
-void eddy_stream_clear_handlers(eddy_stream *stream);
-void eddy_stream_stop_framing(eddy_stream *stream);
+/* Gives `below` the stream's transport, with the output and the input that belong to it. */
+void eddy_stream_move_down(eddy_stream *stream, eddy_stream *below);
+/* Starts reading, if the stream was only waiting for handlers. */
+void eddy_stream_want_input(eddy_stream *stream);
 /* These make the part on first use, or fail with NULL. */
 struct extras *eddy_stream_extras(eddy_stream *stream);
 struct rarities *eddy_stream_rarities(eddy_stream *stream);
-/* Has `fn` called after the last output and before the transport closes. Fails with -ENOMEM. */
-int eddy_stream_before_close(eddy_stream *stream, void (*fn)(eddy_stream *, void *arg), void *arg);
 /* Runs `fn`, which may be NULL, as the handler of the event `kind`. */
 void eddy_stream_raise(eddy_stream *stream, const char *kind, void (*fn)(eddy_stream *, void *));
 /* Has the stream served in the I/O phase or, once it is closing, concluded in the close phase. */

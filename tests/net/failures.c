@@ -25,12 +25,6 @@ static size_t read_to_reset(eddy_loop *loop, int fd)
     }
 }
 
-static void require_resets(const eddy_loop *loop)
-{
-    if (is_on_libkqueue(loop))
-        skip_test("libkqueue takes a socket's error");
-}
-
 struct relay {
     eddy_stream *from, *to;
     int sender, receiver;

@@ -214,6 +214,22 @@ TEST(filters, a_peer_that_ends_and_goes_isn_t_a_failure_unless_output_is_lost)
     }
 }
 
+TEST(filters, output_that_a_reset_has_answered_is_no_clean_end)
+{
+    require_resets(loop);
+    eddy_stream *client = connect_scrambled(loop, listen_scrambled(loop));
+    RUN_UNTIL(loop, near.connects && accepted);
+    eddy_stream_close(client);
+    RUN_UNTIL(loop, near.closes && far.ends);
+    CHECK_OK(eddy_stream_write(accepted, "late", 4));
+    while (eddy_stream_queued(accepted))
+        tick_now(loop);
+    await_fd(eddy_stream_fd(accepted), 0);
+    eddy_stream_end(accepted);
+    RUN_UNTIL(loop, far.closes);
+    CHECK_EQ(far.error, -ECONNRESET);
+}
+
 static const eddy_filter_ops passing = {.size = sizeof passing};
 
 static int begin_handshake(eddy_filter *filter, void *state, void *arg)
