@@ -27,6 +27,13 @@ static bool stop(struct cursor *cursor, enum verdict verdict)
     return false;
 }
 
+/* It is empty, or has a second CR as the line before has. */
+static bool is_last_line(struct line line)
+{
+    return line.at == line.end || (line.end - line.at == 1 && *line.at == '\r' &&
+                                   memcmp(line.at - 3, "\r\r\n\r\r\n", 6) == 0);
+}
+
 static bool take_line(struct cursor *cursor, struct line *line, bool unfolds)
 {
     for (const char *at = line->at = cursor->at; at < cursor->end; at++) {
@@ -38,7 +45,7 @@ static bool take_line(struct cursor *cursor, struct line *line, bool unfolds)
         line->end = at;
         at += is_crlf;
         cursor->at = at + 1;
-        if (!unfolds || line->end == line->at || cursor->at == cursor->end || !isblank(at[1]))
+        if (!unfolds || is_last_line(*line) || cursor->at == cursor->end || !isblank(at[1]))
             return true;
     }
     return stop(cursor, IS_CUT);
@@ -77,10 +84,14 @@ static bool take_number(struct line *line, unsigned base, uint64_t *number)
 static void note_item(struct framing *framing, bool is_length, struct line item, bool is_lenient)
 {
     if (!is_length) {
-        if (item.at != item.end && !(is_lenient && equals(item, "identity")))
+        bool is_idle = equals(item, "identity") || (framing->is_chunked && equals(item, "chunked"));
+        if (item.at != item.end && !(is_lenient && is_idle))
             framing->is_chunked = !framing->codings++ && equals(item, "chunked");
         return;
     }
+    /* A length that doesn't end with a digit is none, so the body runs to the close. */
+    if (is_lenient && (item.at == item.end || !isdigit((unsigned char)item.end[-1])))
+        return;
     uint64_t before = framing->length;
     item.at += is_lenient && item.at != item.end && *item.at == '+';
     framing->is_unclear |= !take_number(&item, 10, &framing->length) || item.at != item.end;
@@ -104,7 +115,7 @@ static bool take_fields(struct cursor *cursor, struct framing *framing)
 {
     struct line line;
     while (take_line(cursor, &line, cursor->is_lenient)) {
-        if (line.at == line.end)
+        if (is_last_line(line))
             return true;
         struct line name = {line.at, line.at};
         while (isalnum((unsigned char)*name.end) ||
@@ -154,9 +165,9 @@ static bool take_message(struct cursor *cursor, struct message *message, enum me
     if (!take_line(cursor, &first, cursor->is_lenient) || !take_fields(cursor, &framing))
         return false;
     if (kind != A_REQUEST) {
-        if (first.end - first.at < 12 || strncasecmp(first.at, "HTTP/1.", 7) != 0)
+        if (first.end - first.at < 10 || strncasecmp(first.at, "HTTP/", 5) != 0)
             return stop(cursor, IS_BROKEN);
-        message->status = (int)strtol(first.at + 8, NULL, 10);
+        message->status = (int)strtol(first.at + (first.at[6] == '.' ? 8 : 6), NULL, 10);
     }
     message->head_size = (size_t)(cursor->at - message->head);
     int status = message->status;

@@ -121,7 +121,7 @@ void eddy_http_reader_start(eddy_http_reader *reader, eddy_http_expected expecte
     reader->head = (eddy_http_head){0};
     reader->target.size = 0;
     reader->line_bytes = reader->extension_bytes = 0;
-    reader->needs_mask = false;
+    reader->needs_mask = reader->has_doubtful_length = false;
     reader->gathered.size = 0;
     eddy_http_fields_clear(&reader->headers);
     eddy_http_fields_clear(&reader->trailers);
@@ -222,6 +222,9 @@ static EDDY_COLD bool read_repaired(eddy_http_reader *reader)
     reader->parser.lenient_flags |= LENIENT_HEADERS | LENIENT_CHUNKED_LENGTH;
     bool is_taken = read_whole(reader, text, 0);
     reader->head.keep_alive &= !repair.is_odd;
+    reader->has_doubtful_length |= repair.has_doubtful_length;
+    if (is_taken && repair.has_doubtful_length && reader->stage == EDDY_HTTP_AT_END)
+        reader->stage = EDDY_HTTP_BEFORE_CLOSE;
     return is_taken;
 }
 
@@ -369,6 +372,7 @@ static eddy_http_event read_data(eddy_http_reader *reader, const char **at, cons
     reader->remaining -= size;
     if (!reader->remaining)
         reader->stage = reader->head.framing == EDDY_HTTP_BY_CHUNKS ? EDDY_HTTP_IN_CHUNK_LINE
+                        : reader->has_doubtful_length               ? EDDY_HTTP_BEFORE_CLOSE
                                                                     : EDDY_HTTP_AT_END;
     return EDDY_HTTP_GOT_BODY;
 }
@@ -405,6 +409,8 @@ eddy_http_event eddy_http_read(eddy_http_reader *reader, const char **at, const 
             break;
         case EDDY_HTTP_IN_DATA:
             return read_data(reader, at, end);
+        case EDDY_HTTP_BEFORE_CLOSE:
+            return fault(reader, 400, "Content-Length is malformed, and the body goes on past it");
         default:
             read_trailers(reader, at, end);
         }
@@ -414,7 +420,8 @@ eddy_http_event eddy_http_read(eddy_http_reader *reader, const char **at, const 
 
 eddy_http_event eddy_http_read_end(eddy_http_reader *reader)
 {
-    if (reader->stage == EDDY_HTTP_IN_DATA && reader->head.framing == EDDY_HTTP_BY_CLOSE)
+    if (reader->stage == EDDY_HTTP_BEFORE_CLOSE ||
+        (reader->stage == EDDY_HTTP_IN_DATA && reader->head.framing == EDDY_HTTP_BY_CLOSE))
         reader->stage = EDDY_HTTP_AT_END;
     if (reader->stage == EDDY_HTTP_AT_END)
         return EDDY_HTTP_GOT_END;

@@ -54,6 +54,8 @@ typedef enum eddy_http_stage {
     EDDY_HTTP_IN_CHUNK_LINE,
     EDDY_HTTP_IN_DATA,
     EDDY_HTTP_IN_TRAILERS,
+    /* The body has reached a doubtful length. Only the end of the input can confirm that. */
+    EDDY_HTTP_BEFORE_CLOSE,
     EDDY_HTTP_AT_END,
     EDDY_HTTP_AT_FAULT,
 } eddy_http_stage;
@@ -117,6 +119,7 @@ typedef struct eddy_http_reader {
     eddy_http_buffer gathered;
     /* llhttp has refused a request's head, which gets a second reading once it is whole. */
     bool needs_mask;
+    bool has_doubtful_length;
 } eddy_http_reader;
 
 /* Begins a message, and forgets the last. An interim response is a message of its own. */

@@ -10,7 +10,9 @@ typedef struct rewriter {
     eddy_http_repair *repair;
     char *out;
     uint64_t length;
-    bool has_length, has_body;
+    bool has_length, has_plain_length, has_body;
+    /* The last coding so far. */
+    bool ends_chunked;
 } rewriter;
 
 /* Returns the size of the line end that the first `size` bytes end with: 2, 1 or 0. */
@@ -19,6 +21,14 @@ static size_t line_end_size(const char *text, size_t size)
     if (!size || text[size - 1] != '\n')
         return 0;
     return size > 1 && text[size - 2] == '\r' ? 2 : 1;
+}
+
+/* A script that writes CRLF in text mode, on Windows, gives every line a second CR. */
+static bool ends_in_text_mode(const char *text, size_t size)
+{
+    static const char ending[] = "\r\r\n\r\r\n";
+    return size >= strlen(ending) &&
+           memcmp(text + size - strlen(ending), ending, strlen(ending)) == 0;
 }
 
 int eddy_http_gather(eddy_http_buffer *text, const char **at, const char *end, bool unfolds)
@@ -34,7 +44,8 @@ int eddy_http_gather(eddy_http_buffer *text, const char **at, const char *end, b
             return -ENOMEM;
         *at = next;
         size_t before = text->size - line_end_size(text->data, text->size);
-        if (line_end && (!before || text->data[before - 1] == '\n'))
+        if (line_end && (!before || text->data[before - 1] == '\n' ||
+                         (unfolds && ends_in_text_mode(text->data, text->size))))
             return 1;
     }
     return 0;
@@ -152,18 +163,30 @@ static void put_field(rewriter *to, span name, span value)
     to->out = eddy_http_put_text(to->out, "\r\n");
 }
 
+/* Scripts pass on what another client has printed. A head in text is HTTP/1.1 all the same. */
+static bool names_later_version(span version)
+{
+    return says(version, "HTTP/2") || says(version, "HTTP/2.0") || says(version, "HTTP/3") ||
+           says(version, "HTTP/3.0");
+}
+
 static bool put_status_line(rewriter *to, span line)
 {
-    size_t version_size = strlen("HTTP/1.1");
-    if (size_of(line) <= version_size || !eddy_http_is_blank(line.at[version_size]))
+    span version = {line.at, line.at};
+    while (version.end < line.end && !eddy_http_is_blank(*version.end))
+        version.end++;
+    bool is_later = names_later_version(version);
+    if (!is_later && size_of(version) != strlen("HTTP/1.1"))
         return refuse(to, "the first line is malformed");
-    span rest = trimmed((span){line.at + version_size, line.end});
+    to->repair->is_odd |= is_later;
+    span rest = trimmed((span){version.end, line.end});
     uint64_t status;
     if (size_of(rest) < 3 || !eddy_http_parse_number(rest.at, 3, &status) ||
         eddy_http_is_digit(rest.at[3]))
         return refuse(to, "the status isn't a number of three digits");
     to->has_body = !to->repair->answers_head && eddy_http_status_has_body((int)status);
-    to->out = eddy_http_put(eddy_http_put_text(to->out, "HTTP/"), line.at + strlen("HTTP/"), 3);
+    to->out = eddy_http_put(eddy_http_put_text(to->out, "HTTP/"),
+                            is_later ? "1.1" : line.at + strlen("HTTP/"), 3);
     to->out = eddy_http_put(eddy_http_put_text(to->out, " "), rest.at, 3);
     *to->out++ = ' ';
     span reason = trimmed((span){rest.at + 3, rest.end});
@@ -173,22 +196,32 @@ static bool put_status_line(rewriter *to, span line)
     return true;
 }
 
-/* The same length may be given again, in a list or in another field (RFC 9110, section 8.6). */
-static bool put_length(rewriter *to, span name, span list)
+/* Leaves out what follows the last digit, as in "5;" or "5 bytes". */
+static span without_suffix(span item)
 {
-    while (list.at) {
-        span item = trimmed(take_until(&list, ','));
-        bool has_sign = size_of(item) && *item.at == '+';
-        item.at += has_sign;
+    while (item.at < item.end && !eddy_http_is_digit(item.end[-1]))
+        item.end--;
+    return item;
+}
+
+/* The same length may be given again, in a list or in another field (RFC 9110, section 8.6). */
+static bool put_length(rewriter *to, span name, span list, bool is_padded)
+{
+    for (bool is_first = true; list.at; is_first = false) {
+        span item = trimmed(take_until(&list, ',')), digits = without_suffix(item);
+        digits.at += size_of(digits) && *digits.at == '+';
         uint64_t length = 0;
-        bool is_number = eddy_http_parse_number(item.at, size_of(item), &length);
-        to->repair->is_odd |= has_sign || !is_number || to->has_length;
-        if (to->has_body && !is_number)
+        bool is_number = eddy_http_parse_number(digits.at, size_of(digits), &length);
+        to->repair->is_odd |= !is_number || size_of(digits) != size_of(item) || to->has_length;
+        if (!is_number && to->has_body && (is_first || size_of(item)))
             return refuse(to, "Content-Length isn't a number");
+        if (!is_number)
+            continue;
         if (to->has_body && to->has_length && length != to->length)
             return refuse(to, "Content-Length has two different values");
-        if (is_number && !to->has_length) {
-            put_field(to, name, item);
+        to->has_plain_length |= !is_padded && digits.end == item.end;
+        if (!to->has_length) {
+            put_field(to, name, digits);
             to->has_length = true;
             to->length = length;
         }
@@ -196,15 +229,22 @@ static bool put_length(rewriter *to, span name, span list)
     return true;
 }
 
-/* "identity" is an old way to say that there is no coding. */
+/*
+ * "identity" is an old way to say that there is no coding. No body may be chunked twice (RFC 9112,
+ * section 6.1), so a second "chunked" only repeats the first.
+ */
 static void put_codings(rewriter *to, span name, span list)
 {
     char *start = to->out;
     while (list.at) {
         span item = trimmed(take_until(&list, ','));
-        if (!size_of(item) || says(item, "identity")) {
+        bool is_chunked = says(item, "chunked");
+        if (!size_of(item) || says(item, "identity") || (is_chunked && to->ends_chunked)) {
             to->repair->is_odd = true;
-        } else if (to->out == start) {
+            continue;
+        }
+        to->ends_chunked = is_chunked;
+        if (to->out == start) {
             put_field(to, name, item);
         } else {
             to->out -= strlen("\r\n");
@@ -227,10 +267,11 @@ static bool put_header_line(rewriter *to, span line)
     /* Such a line is left out, and the rest stands. */
     if (!is_token || (to->repair->is_trailers && (is_length || is_coding)))
         return true;
-    if (is_padded && to->has_body && (is_length || is_coding))
-        return refuse(to, "there is a space around the name of a header that frames the body");
+    /* A reader that ignores it takes the chunks' framing for the body. */
+    if (is_padded && to->has_body && is_coding)
+        return refuse(to, "there is a space around the name of Transfer-Encoding");
     if (is_length)
-        return put_length(to, name, line);
+        return put_length(to, name, line, is_padded);
     if (is_coding)
         put_codings(to, name, line);
     else
@@ -247,7 +288,7 @@ static bool put_lines(rewriter *to, span rest)
         bool has_cr = size_of(line) && line.end[-1] == '\r';
         line.end -= has_cr;
         to->repair->is_odd |= !has_cr || memchr(line.at, '\r', size_of(line));
-        if (!size_of(line))
+        if (!size_of(line) || (rest.at == rest.end && says(line, "\r")))
             return true;
         if (!(is_status ? put_status_line(to, line) : put_header_line(to, line)))
             return false;
@@ -266,6 +307,7 @@ int eddy_http_repair_response(eddy_http_repair *repair, eddy_http_buffer *text,
         return -ENOMEM;
     if (!put_lines(&to, (span){gathered->data, gathered->data + gathered->size}))
         return -EPROTO;
+    repair->has_doubtful_length = to.has_body && to.has_length && !to.has_plain_length;
     to.out = eddy_http_put_text(to.out, "\r\n");
     *to.out = '\0';
     text->size = (size_t)(to.out - text->data);

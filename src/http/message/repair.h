@@ -27,6 +27,8 @@ typedef struct eddy_http_repair {
     bool is_trailers, answers_head;
     /* Another reader might have found the message's end elsewhere. */
     bool is_odd;
+    /* Some readers ignore a length that is written so, and read until the connection ends. */
+    bool has_doubtful_length;
     /* Why it can't be repaired, as static text. */
     const char *refusal;
 } eddy_http_repair;

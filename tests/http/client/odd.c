@@ -29,6 +29,10 @@ static const struct odd_response {
     {"HTTP/1.1 200 \xe6\x88\x90\x01\x7f\r\n" HELLO, KEPT},
     {"HTTP/1.1 999 Denied\r\n" HELLO, KEPT},
     {"http/1.1 200 OK\r\n" HELLO, KEPT},
+    {"HTTP/2 200\r\n" HELLO, DROPPED},
+    {"HTTP/2.0 200 OK\r\nTransfer-Encoding: chunked" CHUNKS, DROPPED},
+    {"HTTP/3 200 \r\n\r\nhello", ENDED},
+    {"HTTP/1.1 200 OK\r\r\nContent-Length: 5\r\r\n\r\r\nhello", DROPPED},
     {"HTTP/1.1 100 Continue\n\n" STATUS HELLO, KEPT},
 
     {STATUS "Set-Cookie: a=\x01\x1b\x7f\r\n" HELLO, KEPT},
@@ -44,12 +48,18 @@ static const struct odd_response {
     {STATUS "Content-Length:\t005\t\r\n\r\nhello", KEPT},
     {STATUS "Content-Length: +5\r\n\r\nhello", DROPPED},
     {STATUS "Content-Length: 5, 5\r\n\r\nhello", DROPPED},
+    {STATUS "Content-Length: 5,\r\n\r\nhello", DROPPED},
+    {STATUS "Content-Length : 5\r\n" HELLO, DROPPED},
+    {STATUS "Content-Length : 5\r\n\r\nhello", ENDED},
+    {STATUS "Content-Length: 5 bytes\r\n\r\nhello", ENDED},
     {STATUS "content-length: 5\r\n" HELLO, DROPPED},
     {STATUS "Transfer-Encoding: identity\r\n" HELLO, DROPPED},
     {STATUS "Transfer-Encoding:\r\n" HELLO, DROPPED},
     {STATUS "Transfer-Encoding: identity\r\n\r\nhello", ENDED},
     {STATUS "Transfer-Encoding: Chunked\t" CHUNKS, KEPT},
     {STATUS "Transfer-Encoding: identity, chunked" CHUNKS, DROPPED},
+    {STATUS "Transfer-Encoding: chunked, chunked" CHUNKS, DROPPED},
+    {STATUS "Transfer-Encoding: chunked\r\nTransfer-Encoding: chunked" CHUNKS, DROPPED},
     {STATUS "Transfer-Encoding: ,chunked," CHUNKS, DROPPED},
 
     {CHUNKED "5   \r\nhello\r\n0\t\r\n\r\n", DROPPED},
@@ -138,6 +148,21 @@ TEST_ONCE(odd, responses_mean_the_same_to_curl)
     CHECK_GE(read_by_curl, ODD_COUNT * 2 / 3);
 }
 
+TEST(odd, a_doubtful_length_is_confirmed_by_ending_the_connection)
+{
+    struct scene *scene = set_scene(loop, NULL);
+    for (int goes_on = 0; goes_on < 2; goes_on++) {
+        start_call(scene, "/", NULL, NULL);
+        int peer = accept_request(scene);
+        write_text(peer, STATUS "Content-Length : 5\r\n\r\nhello");
+        RUN_UNTIL_NOW(loop, read(peer, (char[8]){0}, 8) == 0);
+        CHECK_EQ(scene->outcome.dones, 0);
+        write_text(peer, goes_on ? "!" : "");
+        CHECK_OK(shutdown(peer, SHUT_WR));
+        CHECK_EQ(await_done(scene), goes_on ? -EPROTO : 0);
+    }
+}
+
 TEST_ONCE(odd, responses_with_two_meanings_are_refused)
 {
     static const char *const texts[] = {
@@ -146,6 +171,9 @@ TEST_ONCE(odd, responses_with_two_meanings_are_refused)
         STATUS "Content-Length: 0x5\r\n\r\nhello",
         STATUS "Content-Length: -1\r\n\r\nhello",
         STATUS "Content-Length: 5 5\r\n\r\nhello",
+        STATUS "Content-Length: ,5\r\n\r\nhello",
+        STATUS "Content-Length: 4;\r\n\r\nhello",
+        STATUS "Content-Length : 0\r\n\r\nhello",
         STATUS "Content-Length : 4\r\n\r\nhello",
         STATUS "Content-Length: 4\r\nTransfer-Encoding: chunked" CHUNKS,
         STATUS "Transfer-Encoding : chunked" CHUNKS,

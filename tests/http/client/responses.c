@@ -103,7 +103,7 @@ TEST(responses, that_are_malformed_or_too_large_are_errors)
         int error;
     } cases[] = {
         {"SSH-2.0-x\r\n", -EPROTO},
-        {"HTTP/2.0 200 OK\r\n\r\n", -EPROTO},
+        {"HTTP/4.0 200 OK\r\n\r\n", -EPROTO},
         {"HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab", -EPROTO},
         {"HTTP/1.1 200 OK\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", -EPROTO},
         {CHUNKED "zz\r\n", -EPROTO},
