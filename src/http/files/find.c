@@ -10,7 +10,6 @@
 
 enum {
     SMALL_FILE = 32 * 1024,
-    START_OF_1990 = 631152000,
 };
 
 /* Passing through a folder shouldn't need the right to list it. */
@@ -132,11 +131,14 @@ static uint64_t digest_of(const found_file *file, const struct stat *status, edd
     return stamp_of(status) ^ (is_fresh_at(status, now) ? hash_number((uint64_t)now) : 0);
 }
 
-/* Nix, npm and other reproducible builds give every version of a file one date, long past. */
-static int64_t date_of(const struct stat *status)
+/*
+ * cp -p, rsync and reproducible builds choose a file's mtime, but nobody can choose its ctime. Some
+ * file systems, such as FAT, have the time of creation there.
+ */
+static int64_t date_of(const struct stat *status, eddy_ns now)
 {
-    int64_t modified = STAT_TIME(status, m).tv_sec;
-    return modified < START_OF_1990 ? STAT_TIME(status, c).tv_sec : modified;
+    int64_t modified = STAT_TIME(status, m).tv_sec, changed = STAT_TIME(status, c).tv_sec;
+    return modified > changed && modified <= now / EDDY_SEC(1) ? modified : changed;
 }
 
 int eddy_http_find_file(found_file *file, const char *folder, const char *path)
@@ -150,8 +152,9 @@ int eddy_http_find_file(found_file *file, const char *folder, const char *path)
         return may_mean_link(fd) || fd == -ENAMETOOLONG || fd == -EILSEQ ? -ENOENT : fd;
     file->fd = fd;
     file_version *version = &file->version;
-    *version = (file_version){
-        .size = (uint64_t)status.st_size, .modified = date_of(&status), .now = now / EDDY_SEC(1)};
+    *version = (file_version){.size = (uint64_t)status.st_size,
+                              .modified = date_of(&status, now),
+                              .now = now / EDDY_SEC(1)};
     int error = version->size <= SMALL_FILE ? read_small(file) : 0;
     if (error)
         return error;

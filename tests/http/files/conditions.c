@@ -3,34 +3,52 @@
 
 #include <fcntl.h>
 
+#define DATE "%a, %d %b %Y %T GMT\r\n"
+
+/* Writes a file's date, moved by `seconds`, into a format for strftime(). */
+static const char *dated(const char *format, const char *path, int seconds)
+{
+    static char text[256];
+    struct stat status;
+    CHECK_OK(stat(path, &status));
+    time_t time = status.st_ctime + seconds;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+    CHECK(strftime(text, sizeof text, format, gmtime_r(&time, &(struct tm){0})));
+#pragma GCC diagnostic pop
+    return text;
+}
+
 THREADED_TEST(conditions, are_judged_in_their_order)
 {
     static const struct {
         const char *headers;
-        int status;
+        int status, seconds;
     } cases[] = {
-        {"If-Modified-Since: " MODIFIED "\r\n", 304},
-        {"if-modified-since: Sunday, 06-Nov-94 08:49:37 GMT\r\n", 304},
-        {"If-Modified-Since: Sun Nov  6 08:49:37 1994\r\n", 304},
-        {"If-Modified-Since: Sun, 37 Oct 1994 08:49:37 GMT\r\n", 200},
-        {"If-Modified-Since: Sun, 06 Nov 1994 08:49:36 GMT\r\n", 200},
-        {"If-Modified-Since: Sun, 06 Nov 1994 08:49:38 GMT\r\n", 200},
-        {"If-Modified-Since: " MODIFIED "\r\nIf-None-Match: \"other\"\r\n", 200},
-        {"If-None-Match: *\r\nRange: bytes=99-\r\n", 304},
-        {"If-Match: *\r\n", 200},
-        {"If-Match: \"other\"\r\nIf-None-Match: *\r\n", 412},
-        {"If-Unmodified-Since: " MODIFIED "\r\n", 200},
-        {"If-Unmodified-Since: Sun, 06 Nov 1994 08:49:36 GMT\r\n", 412},
-        {"If-Unmodified-Since: Sun, 06 Nov 1994 08:49:36 GMT\r\nIf-Match: *\r\n", 200},
-        {"If-Unmodified-Since: yesterday\r\n", 200},
-        {"Range: bytes=1-\r\nIf-Range: " MODIFIED "\r\n", 206},
-        {"Range: bytes=1-\r\nIf-Range: Sun, 06 Nov 2194 08:49:37 GMT\r\n", 200},
-        {"Range: bytes=1-\r\nIf-Range: \"other\"\r\n", 200},
+        {"If-Modified-Since: " DATE, 304, 0},
+        {"if-modified-since: %A, %d-%b-%y %T GMT\r\n", 304, 0},
+        {"If-Modified-Since: %a %b %e %T %Y\r\n", 304, 0},
+        {"If-Modified-Since: Sun, 37 %b %Y %T GMT\r\n", 200, 0},
+        {"If-Modified-Since: " DATE, 200, -1},
+        {"If-Modified-Since: " DATE, 200, 1},
+        {"If-Modified-Since: " DATE "If-None-Match: \"other\"\r\n", 200, 0},
+        {"If-None-Match: *\r\nRange: bytes=99-\r\n", 304, 0},
+        {"If-Match: *\r\n", 200, 0},
+        {"If-Match: \"other\"\r\nIf-None-Match: *\r\n", 412, 0},
+        {"If-Unmodified-Since: " DATE, 200, 0},
+        {"If-Unmodified-Since: " DATE, 412, -1},
+        {"If-Unmodified-Since: " DATE "If-Match: *\r\n", 200, -1},
+        {"If-Unmodified-Since: yesterday\r\n", 200, 0},
+        {"Range: bytes=1-\r\nIf-Range: " DATE, 206, 0},
+        {"Range: bytes=1-\r\nIf-Range: " DATE, 200, 1},
+        {"Range: bytes=1-\r\nIf-Range: \"other\"\r\n", 200, 0},
     };
     open_site(loop);
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        if (status_of("/a.txt", cases[i].headers) != cases[i].status)
-            FAIL("%sgave %s", cases[i].headers, ask("GET", "/a.txt", cases[i].headers));
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const char *headers = dated(cases[i].headers, "site/a.txt", cases[i].seconds);
+        if (status_of("/a.txt", headers) != cases[i].status)
+            FAIL("%sgave %s", headers, ask("GET", "/a.txt", headers));
+    }
     CHECK_EQ(status_of("/none", "If-Match: \"other\"\r\n"), 404);
     leave_scratch_folder();
 }
@@ -141,27 +159,20 @@ THREADED_TEST(changes, show_when_an_older_folder_is_put_back)
     leave_scratch_folder();
 }
 
-THREADED_TEST(changes, show_although_every_build_has_the_same_date)
+THREADED_TEST(changes, show_to_a_date_although_the_mtime_is_kept)
 {
-    static const struct {
-        time_t time;
-        const char *condition;
-    } builds[] = {
-        {0, "If-Modified-Since: Thu, 01 Jan 1970 00:00:00 GMT\r\n"},
-        {1, "Range: bytes=1-\r\nIf-Range: Thu, 01 Jan 1970 00:00:01 GMT\r\n"},
-        {499162500, "If-Modified-Since: Sat, 26 Oct 1985 08:15:00 GMT\r\n"},
-    };
+    static const char *const names[] = {"If-Modified-Since", "Range: bytes=1-\r\nIf-Range"};
+    struct timespec times[2] = {{.tv_sec = 1700000000}, {.tv_sec = 1700000000}};
     open_site(loop);
-    for (size_t i = 0; i < sizeof builds / sizeof *builds; i++) {
-        struct timespec times[2] = {{.tv_sec = builds[i].time}, {.tv_sec = builds[i].time}};
-        CHECK_OK(utimensat(AT_FDCWD, "site/a.txt", times, 0));
-        CHECK_EQ(status_of("/a.txt", builds[i].condition), 200);
+    for (int round = 0; round < 4; round++) {
+        put_text("site/b", "old");
+        CHECK_OK(utimensat(AT_FDCWD, "site/b", times, 0));
+        const char *condition = echoed(names[round % 2], "/b", "Last-Modified");
+        const char *written = round / 2 ? "next" : "site/b";
+        put_text(written, "new");
+        CHECK_OK(utimensat(AT_FDCWD, written, times, 0));
+        CHECK_OK(rename(written, "site/b"));
+        CHECK_STR(body_of("/b", condition), "new");
     }
-    struct stat status;
-    CHECK_OK(stat("site/a.txt", &status));
-    char condition[64];
-    strftime(condition, sizeof condition, "If-Modified-Since: %a, %d %b %Y %T GMT\r\n",
-             gmtime_r(&status.st_ctime, &(struct tm){0}));
-    CHECK_EQ(status_of("/a.txt", condition), 304);
     leave_scratch_folder();
 }

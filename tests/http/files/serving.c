@@ -12,8 +12,9 @@ THREADED_TEST(answers, have_a_type_and_validators)
 {
     open_site(loop);
     const char *answer = ask("HEAD", "/a.txt?x", "");
-    CHECK_CONTAINS(answer, "\r\nLast-Modified: " MODIFIED "\r\n"
-                           "Content-Type: text/plain; charset=utf-8\r\nAccept-Ranges: bytes\r\n");
+    CHECK_CONTAINS(answer, "\r\nLast-Modified: ");
+    CHECK_CONTAINS(answer,
+                   " GMT\r\nContent-Type: text/plain; charset=utf-8\r\nAccept-Ranges: bytes\r\n");
     CHECK_CONTAINS(answer, "\r\nContent-Length: 10\r\n");
     CHECK_STR(strstr(answer, "\r\n\r\n"), "\r\n\r\n");
     put_text("site/B.PNG", "");

@@ -1,6 +1,5 @@
 #include "site.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -17,8 +16,6 @@ void open_site(eddy_loop *loop)
     CHECK_OK(mkdir("site", 0777));
     put_text("secret", "secret");
     put_text("site/a.txt", "0123456789");
-    struct timespec time = {.tv_sec = 784111777};
-    CHECK_OK(utimensat(AT_FDCWD, "site/a.txt", (struct timespec[]){time, time}, 0));
     serve(loop, serve_site, NULL);
 }
 

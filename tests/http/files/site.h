@@ -7,12 +7,10 @@
 
 #include <sys/stat.h>
 
-#define MODIFIED "Sun, 06 Nov 1994 08:49:37 GMT"
-
 /** What the server passes to eddy_http_serve_folder(). */
 extern eddy_http_folder_options folder_options;
 
-/** The site has "a.txt", which says "0123456789" and dates from MODIFIED. "secret" is beside it. */
+/** The site has "a.txt", which says "0123456789". "secret" is beside it. */
 void open_site(eddy_loop *loop);
 
 /** Asks on a new connection. `headers` are whole lines. The answer lasts until the next. */
