@@ -51,8 +51,9 @@ typedef struct eddy_http_forward_options {
  * answers it with that server's response. Both bodies are streamed. `options` may be NULL.
  *
  * This takes the request over and ends its response, as eddy_http_end() does. Headers that the
- * response has already are kept. An upstream that fails gives 502, or 504 for a time limit; once
- * the head has left, the client sees the body cut short.
+ * response has already are kept, and replace the upstream's, but for those that add up, such as
+ * Set-Cookie and Vary. An upstream that fails gives 502, or 504 for a time limit; once the head has
+ * left, the client sees the body cut short.
  *
  * Fails with -EPIPE if the response has ended or the client has gone, -EALREADY if its head was
  * sent, -EBUSY if the request has handlers or its body was asked for, -EPERM for a CONNECT, or as

@@ -83,7 +83,7 @@ static void write_file_head(const waiter *self, eddy_http_response *response, in
     const char *headers[sizeof ours / sizeof **ours + 1], **out = headers;
     size_t count = status == 304 ? 2 : sizeof ours / sizeof *ours;
     for (size_t i = 0; i < count; i++) {
-        if (*ours[i][1] && !eddy_http_outgoing_has(&response->headers, ours[i][0])) {
+        if (*ours[i][1] && !eddy_http_outgoing_has(&response->headers, ours[i][0], NULL)) {
             *out++ = ours[i][0];
             *out++ = ours[i][1];
         }

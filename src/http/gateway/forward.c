@@ -21,6 +21,8 @@
  */
 #define PARTING_TIME EDDY_SEC(1)
 
+#define ALLOWED_METHODS "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS"
+
 typedef struct relay {
     /* Each is NULL after its side's last event. */
     eddy_http_request *request;
@@ -85,14 +87,40 @@ static void on_interim(eddy_http_call *call, void *arg)
     eddy_free(headers);
 }
 
-static int copy_head(eddy_http_response *response, const eddy_http_reader *from)
+static int copy_head(eddy_http_response *response, const eddy_http_reader *from,
+                     const eddy_http_outgoing *own)
 {
     const eddy_http_head *head = &from->head;
     int result = head->status == 101 ? 0 : eddy_http_write_head(response, head->status, NULL);
     if (!result && *head->reason &&
         strcmp(head->reason, eddy_http_reason_phrase(head->status)) != 0)
         result = eddy_http_set_reason(response, head->reason);
-    return result ? result : eddy_gateway_copy_headers(response, from);
+    return result ? result : eddy_gateway_copy_headers(response, from, own);
+}
+
+/* `own` has the headers that the program had added. */
+static int pass_head(relay *self, eddy_http_call *call, const eddy_http_outgoing *own)
+{
+    eddy_http_request *request = self->request;
+    eddy_http_response *response = self->response;
+    int status = eddy_http_call_status(call), result = copy_head(response, reader_of(call), own);
+    if (result)
+        return result;
+    request->may_go_unread = true;
+    if (self->on_response)
+        CALL_OBSERVED(self->loop, "gateway response", NULL, 0, self->on_response,
+                      self->on_response(call, response, self->arg));
+    if (!can_write(self)) {
+        eddy_http_give_up_body(request);
+        eddy_http_call_cancel(call);
+        return 0;
+    }
+    /* The call sends no more of the request once such a response has ended. */
+    request->may_go_unread = status >= 300 || reader_of(call)->head.says_close;
+    self->has_moved = true;
+    if (status == 101 || (status < 300 && has_method(request, HTTP_CONNECT)))
+        return eddy_gateway_open_tunnel(request, call, self->tunnel_timeout);
+    return eddy_http_write(response, NULL, 0);
 }
 
 static void on_response(eddy_http_call *call, void *arg)
@@ -103,26 +131,20 @@ static void on_response(eddy_http_call *call, void *arg)
         eddy_http_call_cancel(call);
         return;
     }
-    int status = eddy_http_call_status(call), result = copy_head(response, reader_of(call));
-    /* The call sends no more of the request once such a response has ended. */
-    if (status >= 300 || reader_of(call)->head.says_close)
-        eddy_http_close_unless_skippable(self->request);
-    if (!result && self->on_response)
-        CALL_OBSERVED(self->loop, "gateway response", NULL, 0, self->on_response,
-                      self->on_response(call, response, self->arg));
-    if (!result && !can_write(self)) {
-        eddy_http_give_up_body(self->request);
-        eddy_http_call_cancel(call);
+    eddy_http_outgoing own = response->headers;
+    if (own.lines.size)
+        response->headers.lines = (eddy_http_buffer){0};
+    else
+        own.lines = (eddy_http_buffer){0};
+    int result = pass_head(self, call, &own);
+    if (result >= 0) {
+        if (own.lines.data)
+            eddy_http_buffer_free(&own.lines);
         return;
     }
-    if (!result && (status == 101 || (status < 300 && has_method(self->request, HTTP_CONNECT))))
-        result = eddy_gateway_open_tunnel(self->request, call, self->tunnel_timeout);
-    else if (!result)
-        result = eddy_http_write(response, NULL, 0);
-    self->has_moved = true;
-    if (result >= 0)
-        return;
     eddy_http_response_clear(response);
+    eddy_http_buffer_free(&response->headers.lines);
+    response->headers = own;
     response->has_reason = false;
     /* Here EBUSY is a 101 that came before the request's body had ended. */
     fail(self, result == -EBUSY ? 502 : status_for(result), result, eddy_last_error());
@@ -329,6 +351,15 @@ static int start_call(relay *self, eddy_http_client *client, const char *url,
     return result;
 }
 
+/* The request has run out of hops, so the gateway is its recipient (RFC 9110, section 7.6.2). */
+static void answer_as_last_hop(eddy_http_request *request)
+{
+    eddy_http_response *response = eddy_http_response_of(request);
+    eddy_http_set_header(response, "Allow", ALLOWED_METHODS);
+    /* TRACE would show the client what the gateways before this one have added. */
+    eddy_http_answer_plainly(response, has_method(request, HTTP_OPTIONS) ? 200 : 405);
+}
+
 static int start_relay(eddy_http_request *request, eddy_http_client *client, const char *url,
                        const eddy_http_forward_options *options)
 {
@@ -351,6 +382,12 @@ static int start_relay(eddy_http_request *request, eddy_http_client *client, con
         .on_close = options->close,
         .arg = options->arg,
     };
+    uint64_t hops;
+    if (client && eddy_gateway_counts_hops(request, options->headers, &hops) && !hops) {
+        eddy_http_set_handlers(request, &without_body, self);
+        answer_as_last_hop(request);
+        return 0;
+    }
     int result = start_call(self, client, url, options);
     if (result) {
         eddy_free(self);
@@ -390,7 +427,7 @@ int eddy_http_forward(eddy_http_request *request, eddy_http_client *client, cons
         char cause[256];
         snprintf(cause, sizeof cause, "%s", eddy_last_error());
         if (result == -EPERM)
-            eddy_http_set_header(response, "Allow", "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS");
+            eddy_http_set_header(response, "Allow", ALLOWED_METHODS);
         bool is_misuse = result == -EINVAL || result == -EBUSY || result == -ENOTSUP;
         if (!response->ended)
             eddy_http_answer_failure(response,

@@ -2,14 +2,14 @@
 
 #include "../client/secure.h"
 #include "../message/syntax.h"
-#include "../server/request.h"
+#include "../server/response.h"
 
 #include <eddy/error.h>
 #include <eddy/memory.h>
 
 enum {
-    /* Host, three X-Forwarded ones, TE, Upgrade and Connection. */
-    MOST_ADDED = 7
+    /* Host, three X-Forwarded ones, Via, TE, Upgrade and Connection. */
+    MOST_ADDED = 8
 };
 
 typedef struct field {
@@ -173,9 +173,24 @@ static int count_changes(const char *const *changes, size_t *count)
     return 0;
 }
 
-/* `chain` has room for all the headers' text and an address. */
-static void list_request_headers(list_maker *list, eddy_http_request *request, char *chain)
+bool eddy_gateway_counts_hops(const eddy_http_request *request, const char *const *changes,
+                              uint64_t *hops)
 {
+    if (!has_method(request, HTTP_OPTIONS) && strcmp(eddy_http_method(request), "TRACE") != 0)
+        return false;
+    const char *value = eddy_http_header(request, "max-forwards");
+    return value && eddy_http_parse_number(value, strlen(value), hops) &&
+           !eddy_gateway_changes_header(changes, "max-forwards");
+}
+
+/* `room` is for a number, all the headers' text and an address. */
+static void list_request_headers(list_maker *list, eddy_http_request *request, char *room)
+{
+    uint64_t hops;
+    bool counts_hops = eddy_gateway_counts_hops(request, list->changes, &hops) && hops;
+    if (counts_hops)
+        *eddy_http_put_number(room, hops - 1, 10) = '\0';
+    char *chain = room + EDDY_HTTP_NUMBER_SIZE;
     const char *host = eddy_http_host(request);
     if (*host && !offer(list, "Host", host))
         offer(list, "X-Forwarded-Host", host);
@@ -185,10 +200,13 @@ static void list_request_headers(list_maker *list, eddy_http_request *request, c
     for (field header; take_next(&walk, &header);) {
         if (is_named(header, "x-forwarded-for") && header.value_size)
             out = eddy_http_put_text(eddy_http_put(out, header.value, header.value_size), ", ");
+        else if (counts_hops && is_named(header, "max-forwards"))
+            append(list, header.name, room);
         else if (!is_named(header, "host") && !is_named(header, "expect") &&
                  !speaks_for_gateway(header) && !is_changed(list, header))
             append(list, header.name, header.value);
     }
+    offer(list, "Via", request->reader.head.minor_version ? "1.1 eddy" : "1.0 eddy");
     *put_client(out, eddy_http_peer_address(request)) = '\0';
     offer(list, "X-Forwarded-For", chain);
     offer(list, "X-Forwarded-Proto",
@@ -212,8 +230,8 @@ const char **eddy_gateway_request_headers(eddy_http_request *request, const char
     if (count_changes(changes, &count))
         return NULL;
     size_t slots = 2 * count + 1;
-    const char **start =
-        eddy_resize(NULL, slots * sizeof *start + headers->text.size + EDDY_ADDRESS_SIZE, 1);
+    size_t room = EDDY_HTTP_NUMBER_SIZE + headers->text.size + EDDY_ADDRESS_SIZE;
+    const char **start = eddy_resize(NULL, slots * sizeof *start + room, 1);
     if (!start)
         return NULL;
     list_maker list = {start, changes};
@@ -237,12 +255,42 @@ int eddy_gateway_copy_request_trailers(eddy_http_call *call, const eddy_http_rea
 
 /* Responses. */
 
-int eddy_gateway_copy_headers(eddy_http_response *response, const eddy_http_reader *from)
+/* Each line of these adds to the others, and a cache or a browser would go wrong without one. */
+static bool adds_up(field header)
 {
+    static const char *const names[] = {
+        "set-cookie",
+        "vary",
+        "via",
+        "link",
+        "trailer",
+        "server-timing",
+        "www-authenticate",
+        "content-security-policy",
+        "content-security-policy-report-only",
+    };
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (is_named(header, names[i]))
+            return true;
+    return false;
+}
+
+static bool is_replaced(const eddy_http_outgoing *own, field header)
+{
+    return own->lines.size &&
+           eddy_http_outgoing_has(own, header.name, adds_up(header) ? header.value : NULL);
+}
+
+int eddy_gateway_copy_headers(eddy_http_response *response, const eddy_http_reader *from,
+                              const eddy_http_outgoing *own)
+{
+    /* Only the upstream knows how long its body is. */
+    response->headers.has_length = response->headers.wants_chunks = false;
     field_walk walk = walk_through(&from->headers, &from->headers);
-    int result = 0;
+    int result = eddy_http_buffer_add(&response->headers.lines, own->lines.data, own->lines.size);
     for (field header; !result && take_next(&walk, &header);)
-        result = eddy_http_add_header(response, header.name, header.value);
+        if (!is_replaced(own, header))
+            result = eddy_http_add_header(response, header.name, header.value);
     /* A 426 must say what to offer (RFC 9110, section 15.5.22), and offers do cross. */
     const char *wanted =
         from->head.status == 426 ? eddy_http_fields_find(&from->headers, "upgrade") : NULL;

@@ -2,6 +2,7 @@
 #ifndef EDDY_HTTP_GATEWAY_HEADERS_H
 #define EDDY_HTTP_GATEWAY_HEADERS_H
 
+#include "../message/outgoing.h"
 #include "../message/reader.h"
 
 #include <eddy/http_client.h>
@@ -10,11 +11,19 @@
 /* Returns true if `changes`, which may be NULL, replaces or removes that header. */
 bool eddy_gateway_changes_header(const char *const *changes, const char *name);
 
+/* Returns true, with its value, if the request's Max-Forwards is one to count down. */
+bool eddy_gateway_counts_hops(const eddy_http_request *request, const char *const *changes,
+                              uint64_t *hops);
+
 /* Returns the list to send upstream, for eddy_free(). Fails with EINVAL or ENOMEM. */
 const char **eddy_gateway_request_headers(eddy_http_request *request, const char *const *changes);
 
-/* Adds the headers that `from` has read, with `Upgrade` only for a 426. Fails as adding does. */
-int eddy_gateway_copy_headers(eddy_http_response *response, const eddy_http_reader *from);
+/*
+ * Adds the program's `own` lines, and then the headers that `from` has read and they don't replace,
+ * with `Upgrade` only for a 426. Fails as adding does.
+ */
+int eddy_gateway_copy_headers(eddy_http_response *response, const eddy_http_reader *from,
+                              const eddy_http_outgoing *own);
 
 /* Returns the same as a list, for eddy_free(). Fails with ENOMEM. */
 const char **eddy_gateway_response_headers(const eddy_http_reader *from);

@@ -1,4 +1,5 @@
-/* Two upgraded connections, piped into each other. A server's shutdown gives them its grace. */
+/* Two upgraded connections, piped into each other. A server's shutdown gives them its grace, and
+ * tells a WebSocket to close. */
 #ifndef EDDY_HTTP_GATEWAY_TUNNEL_H
 #define EDDY_HTTP_GATEWAY_TUNNEL_H
 

@@ -77,3 +77,18 @@ const char *eddy_http_chunk_line_read(eddy_http_chunk_line *line, const char *at
         line->place = step(line, *at++);
     return at;
 }
+
+bool eddy_http_chunks_end_within(const char *at, const char *end, uint64_t most)
+{
+    for (eddy_http_chunk_line line = {0};;) {
+        at = eddy_http_chunk_line_read(&line, at, end);
+        if (line.place != EDDY_CHUNK_WHOLE || line.is_odd || line.size > most ||
+            line.size > (size_t)(end - at))
+            return false;
+        if (!line.size)
+            return true;
+        at += line.size;
+        most -= line.size;
+        line = (eddy_http_chunk_line){.place = EDDY_CHUNK_AFTER_DATA};
+    }
+}

@@ -35,4 +35,7 @@ typedef struct eddy_http_chunk_line {
 /* Returns where it stopped. */
 const char *eddy_http_chunk_line_read(eddy_http_chunk_line *line, const char *at, const char *end);
 
+/* Returns true if a body that starts at `at` has its last chunk here, after up to `most` bytes. */
+bool eddy_http_chunks_end_within(const char *at, const char *end, uint64_t most);
+
 #endif

@@ -125,14 +125,18 @@ int eddy_http_outgoing_add_list(eddy_http_outgoing *fields, const char *const *l
     return 0;
 }
 
-bool eddy_http_outgoing_has(const eddy_http_outgoing *fields, const char *name)
+bool eddy_http_outgoing_has(const eddy_http_outgoing *fields, const char *name, const char *value)
 {
     const eddy_http_buffer *lines = &fields->lines;
-    for (size_t at = 0; at < lines->size;) {
+    for (size_t at = 0, size; at < lines->size; at += size) {
         const char *line = lines->data + at;
-        if (eddy_http_equals(line, eddy_http_span(line, EDDY_HTTP_TOKEN_CHAR), name))
+        size = (size_t)((const char *)memchr(line, '\n', lines->size - at) + 1 - line);
+        size_t name_size = eddy_http_span(line, EDDY_HTTP_TOKEN_CHAR);
+        size_t value_size = size - name_size - strlen(": \r\n");
+        if (eddy_http_equals(line, name_size, name) &&
+            (!value || (strlen(value) == value_size &&
+                        memcmp(line + name_size + strlen(": "), value, value_size) == 0)))
             return true;
-        at += (size_t)((const char *)memchr(line, '\n', lines->size - at) + 1 - line);
     }
     return false;
 }

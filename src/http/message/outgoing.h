@@ -26,8 +26,8 @@ int eddy_http_outgoing_add(eddy_http_outgoing *fields, const char *name, const c
 /* Adds all of a list as EDDY_HTTP_HEADERS() makes it, or none. `list` may be NULL. */
 int eddy_http_outgoing_add_list(eddy_http_outgoing *fields, const char *const *list);
 
-/* Returns true if one of the lines is a header of that name. */
-bool eddy_http_outgoing_has(const eddy_http_outgoing *fields, const char *name);
+/* Returns true if one of the lines is a header of that name, with `value` unless that is NULL. */
+bool eddy_http_outgoing_has(const eddy_http_outgoing *fields, const char *name, const char *value);
 
 /* As eddy_http_outgoing_add(), but also refuses the fields that frame or route a message. */
 int eddy_http_add_trailer_line(eddy_http_buffer *lines, const char *name, const char *value);

@@ -14,14 +14,6 @@ int eddy_http_check_unattended(eddy_http_request *request)
     return error;
 }
 
-void eddy_http_close_unless_skippable(eddy_http_request *request)
-{
-    const eddy_http_head *head = &request->reader.head;
-    if (request->body_use == BODY_STREAMED && !request->body_ended &&
-        (head->framing == EDDY_HTTP_BY_CHUNKS || head->length > request->max_body))
-        eddy_http_response_of(request)->headers.wants_close = true;
-}
-
 void eddy_http_answer_plainly(eddy_http_response *response, int status)
 {
     char body[64];
@@ -37,7 +29,7 @@ void eddy_http_answer_failure(eddy_http_response *response, int status, int erro
 {
     char reason[sizeof response->failure];
     snprintf(reason, sizeof reason, "%s", cause);
-    eddy_http_close_unless_skippable(response->request);
+    response->request->may_go_unread = true;
     eddy_http_give_up_body(response->request);
     if (!response->ended && response->head_sent)
         eddy_http_fail_response(response, 0, -error, reason);

@@ -7,9 +7,6 @@
 /* Fails unless the head is still open, and the program has neither handlers nor the body. */
 int eddy_http_check_unattended(eddy_http_request *request);
 
-/* For a streamed body that will be given up: has the head say so if the connection may not last. */
-void eddy_http_close_unless_skippable(eddy_http_request *request);
-
 /* Ends the response with the status's reason phrase as its body. */
 void eddy_http_answer_plainly(eddy_http_response *response, int status);
 

@@ -6,7 +6,7 @@ void eddy_http_request_start(eddy_http_request *request, const eddy_http_limits 
                              size_t max_body)
 {
     request->body_use = BODY_UNASKED;
-    request->body_ended = request->awaits_continue = false;
+    request->body_ended = request->awaits_continue = request->may_go_unread = false;
     request->max_body = max_body;
     request->decoded_path = request->normal_path = request->parameters.strings = NULL;
     eddy_http_reader_start(&request->reader, EDDY_HTTP_A_REQUEST, limits);

@@ -19,6 +19,8 @@ struct eddy_http_request {
     bool body_ended;
     /* The client holds the body back until it gets "100 Continue". */
     bool awaits_continue;
+    /* If the head leaves now, the rest of a streamed body is given up. */
+    bool may_go_unread;
     size_t max_body;
     eddy_http_reader reader;
 

@@ -119,6 +119,19 @@ static EDDY_COLD bool is_owed_more(const eddy_http_response *response)
     return owed > 0 && (uint64_t)owed > response->request->reader.remaining;
 }
 
+/* For a body that is yet to be read. A chunked one is known to be small only if it is all here. */
+static __attribute__((noinline)) bool is_worth_skipping(const eddy_http_response *response)
+{
+    const eddy_http_request *request = response->request;
+    const http_channel *channel = response->channel;
+    if (request->body_use != BODY_UNASKED && !request->may_go_unread)
+        return true;
+    if (request->reader.head.framing != EDDY_HTTP_BY_CHUNKS)
+        return request->reader.head.length <= request->max_body;
+    return !request->may_go_unread &&
+           eddy_http_chunks_end_within(channel->at, channel->end, request->max_body);
+}
+
 static bool can_keep_connection(const eddy_http_response *response)
 {
     const eddy_http_request *request = response->request;
@@ -126,7 +139,8 @@ static bool can_keep_connection(const eddy_http_response *response)
         response->writer.framing == EDDY_HTTP_BY_CLOSE || has_method(request, HTTP_CONNECT))
         return false;
     /* A body that was never invited may or may not come, and a large one isn't worth skipping. */
-    if (request->awaits_continue || is_declared_too_large(request))
+    if (request->awaits_continue || is_declared_too_large(request) ||
+        (!is_read(request) && !is_worth_skipping(response)))
         return false;
     return response->channel->service->phase == PHASE_SERVING || is_owed_more(response);
 }

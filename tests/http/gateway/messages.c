@@ -38,10 +38,12 @@ TEST(headers, for_one_hop_stay_behind)
                   "X-Forwarded-Host: e\r\nX-Real-IP: f\r\nKept: 1\r\n"
                   "Content-Length: 1, 1\r\n\r\nx");
     int upstream = accept_upstream();
-    CHECK_STR(hear_until(upstream, "\r\n\r\nx"),
-              repeated("POST / HTTP/1.1\r\nHost: h\r\nKept: 1\r\nX-Forwarded-For: a, b, ",
-                       added_headers() + strlen("X-Forwarded-For: "), 1,
-                       "TE: trailers\r\nConnection: TE\r\nContent-Length: 1\r\n\r\nx"));
+    CHECK_STR(
+        hear_until(upstream, "\r\n\r\nx"),
+        repeated(
+            "POST / HTTP/1.1\r\nHost: h\r\nKept: 1\r\nVia: 1.1 eddy\r\nX-Forwarded-For: a, b, ",
+            strstr(added_headers(), "127."), 1,
+            "TE: trailers\r\nConnection: TE\r\nContent-Length: 1\r\n\r\nx"));
     say(upstream, "HTTP/1.1 200 OK\r\nConnection: close, own\r\nOwn: 1\r\nKeep-Alive: 5\r\n"
                   "Set-Cookie: a\r\nUpgrade: h2\r\nSet-Cookie: b\r\nContent-Length: 2\r\n\r\nok");
     EXPECT(client,
@@ -55,6 +57,11 @@ static void edit(const eddy_http_call *call, eddy_http_response *response, void 
         return;
     eddy_http_remove_header(response, "Content-Length");
     eddy_http_end_text(response, arg);
+}
+
+static void replace_body(const eddy_http_call *call, eddy_http_response *response, void *arg)
+{
+    eddy_http_end_text(response, "no");
 }
 
 TEST(options, change_the_request_and_the_response)
@@ -76,6 +83,53 @@ TEST(options, change_the_request_and_the_response)
     EXPECT(client, "HTTP/1.1 404 Not Found\r\nContent-Length: 4\r\n\r\nours");
     await_close(upstream);
     CHECK(scene.closes == 1 && scene.error == 0);
+}
+
+TEST(options, that_end_an_early_success_announce_the_close)
+{
+    set_scene(loop, NULL);
+    scene.options.response = replace_body;
+    int client = client_saying(POST_OF(1000000000) "a"), upstream = accept_upstream();
+    hear_until(upstream, "\r\n\r\na");
+    say(upstream, UPSTREAM_OK);
+    CHECK_STR(hear_all(client), OK_CLOSE(2) "no");
+}
+
+TEST(headers, of_the_program_replace_the_upstreams_unless_they_add_up)
+{
+#define OWN "X-Frame-Options: DENY\r\nSet-Cookie: a\r\nVary: Origin\r\n"
+    set_scene(loop, NULL);
+    scene.own_headers = EDDY_HTTP_HEADERS("X-Frame-Options", "DENY", "Set-Cookie", "a", "Vary",
+                                          "Origin", "Content-Length", "7");
+    int client = client_saying(GET("/")), upstream = accept_request();
+    say(upstream,
+        "HTTP/1.1 200 OK\r\nx-frame-options: SAMEORIGIN\r\nSet-Cookie: b\r\nvary: Origin\r\n"
+        "Vary: Accept\r\nA: 1\r\nA: 2\r\nContent-Length: 2\r\n\r\nok");
+    EXPECT(client, "HTTP/1.1 200 OK\r\n" OWN "Set-Cookie: b\r\nVary: Accept\r\nA: 1\r\nA: 2\r\n"
+                   "Content-Length: 2\r\n\r\nok");
+    say(client, GET("/"));
+    hear_until(upstream, "\r\n\r\n");
+    say(upstream, "HTTP/1.1 200 OK\r\nA: 1\r\nB: \x01\r\n\r\n");
+    CHECK_CONTAINS(hear_until(client, "Gateway\n"), " 502 Bad Gateway\r\n" OWN "Content-Type");
+}
+
+TEST(headers, count_the_hops)
+{
+    static const char *const cases[][2] = {
+        {"GET / HTTP/1.0\r\nVia: 1.1 a\r\n\r\n", "\r\nVia: 1.1 a\r\nVia: 1.0 eddy\r\n"},
+        {HEAD_OF("OPTIONS *") "Max-Forwards: 10\r\n\r\n", "\r\nMax-Forwards: 9\r\n"},
+        {HEAD_OF("TRACE /") "max-forwards: 1\r\n\r\n", "\r\nmax-forwards: 0\r\n"},
+        {HEAD_OF("TRACE /") "Max-Forwards: x\r\n\r\n", "\r\nMax-Forwards: x\r\n"},
+        {HEAD_OF("GET /") "Max-Forwards: 0\r\n\r\n", "\r\nMax-Forwards: 0\r\n"},
+    };
+    set_scene(loop, NULL);
+    CHECK_CONTAINS(answer_to(HEAD_OF("OPTIONS *") "Max-Forwards: 0\r\n\r\n"), " 200 OK\r\nAllow: ");
+    CHECK_CONTAINS(answer_to(HEAD_OF("TRACE /") "Max-Forwards: 0\r\n\r\n"), " 405 ");
+    CHECK(scene.closes == 2 && scene.error == 0 && scene.result == 0);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        client_saying(cases[i][0]);
+        CHECK_CONTAINS(hear_until(accept_upstream(), "\r\n\r\n"), cases[i][1]);
+    }
 }
 
 TEST(options, replace_the_host_in_a_target_too)

@@ -36,7 +36,7 @@ TEST(example, stands_between_curl_and_nginx_and_logs)
     const char *path = require_example("curl");
     struct service nginx = start_nginx(
         "location /who { return 200 \"$request_uri $http_x_forwarded_for $connection_requests,\"; }"
-        "gzip on; gzip_types *;");
+        "gzip on; gzip_proxied any; gzip_types *;");
     const char *large = repeated("", "0123456789abcdef", 1 << 16, "");
     add_service_file(&nginx, "large", large, strlen(large));
     struct program proxy =

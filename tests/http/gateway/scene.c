@@ -12,6 +12,8 @@ struct scene scene;
 static void forward(eddy_http_request *request, eddy_http_response *response, void *arg)
 {
     keep(request, response, arg);
+    if (scene.own_headers)
+        CHECK_OK(eddy_http_write_head(response, 200, scene.own_headers));
     scene.result = eddy_http_forward(request, scene.client, scene.url, &scene.options);
 }
 
@@ -70,6 +72,6 @@ const char *added_headers(void)
 {
     const char *filters = getenv("EDDY_TEST_FILTERS");
     return filters && strcmp(filters, "tls") == 0
-               ? "X-Forwarded-For: 127.0.0.1\r\nX-Forwarded-Proto: https\r\n"
-               : "X-Forwarded-For: 127.0.0.1\r\nX-Forwarded-Proto: http\r\n";
+               ? "Via: 1.1 eddy\r\nX-Forwarded-For: 127.0.0.1\r\nX-Forwarded-Proto: https\r\n"
+               : "Via: 1.1 eddy\r\nX-Forwarded-For: 127.0.0.1\r\nX-Forwarded-Proto: http\r\n";
 }

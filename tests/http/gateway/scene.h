@@ -10,6 +10,8 @@ extern struct scene {
     char url[64];
     /** For the next request. They have a `close` that counts, and keeps its error and the cause. */
     eddy_http_forward_options options;
+    /** What the program adds to each response before it forwards. */
+    const char *const *own_headers;
     int result, closes, error;
     char cause[256];
     int finishes;

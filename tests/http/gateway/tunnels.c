@@ -2,6 +2,7 @@
 #include "scene.h"
 
 #include <poll.h>
+#include <stdio.h>
 #include <sys/socket.h>
 
 #define OFFER(protocol) HEAD_OF("GET /") "Connection: Upgrade\r\nUpgrade: " protocol "\r\n\r\n"
@@ -121,6 +122,46 @@ TEST(tunnels, get_a_shutdowns_grace)
     SETTLE_UNTIL(is_closed);
     await_close(ends.client);
     await_close(ends.upstream);
+}
+
+#define GOING_AWAY "\x88\x02\x03\xe9"
+
+TEST(tunnels, of_websockets_close_between_messages_at_a_shutdown)
+{
+    /* What the upstream has sent by then, and the rest of that message. */
+    static const char *const cases[][2] = {
+        {"\x81\x01x", ""},      {"\x81", "\x01x"},        {"\x01\x01x\x89\x01p", "\x80\x01y"},
+        {"\x82\x7e\x01", NULL}, {"\x88\x02\x03\xe8", ""},
+    };
+    enum {
+        COUNT = sizeof cases / sizeof *cases
+    };
+    struct ends ends[COUNT];
+    set_scene(loop, NULL);
+    for (size_t i = 0; i < COUNT; i++) {
+        ends[i].client = client_saying(OFFER("WebSocket"));
+        ends[i].upstream = accept_request();
+        say(ends[i].upstream, repeated(SWITCH("WebSocket"), cases[i][0], 1, ""));
+        hear_until(ends[i].client, cases[i][0]);
+    }
+    static bool is_closed;
+    CHECK_OK(eddy_http_server_on_close(rig.http, note_server_close, &is_closed));
+    eddy_http_server_shutdown(rig.http, EDDY_FOREVER);
+    for (size_t i = 0; i < COUNT; i++) {
+        char rest[300];
+        snprintf(rest, sizeof rest, "%s",
+                 cases[i][1] ? cases[i][1] : repeated("\x01", "x", 257, ""));
+        bool has_closed = i == COUNT - 1;
+        say(ends[i].upstream, repeated(rest, "\x81\x01z", !has_closed, ""));
+        say(ends[i].client, "answer");
+        EXPECT(ends[i].upstream, "answer");
+        CHECK(!is_closed);
+        close(ends[i].upstream);
+        const char *heard = hear_all(ends[i].client);
+        CHECK_STR(heard, repeated(rest, GOING_AWAY, !has_closed, ""));
+        close(ends[i].client);
+    }
+    SETTLE_UNTIL(is_closed);
 }
 
 TEST(tunnels, close_with_the_loop)

@@ -45,6 +45,28 @@ TEST(leaving, is_noticed_behind_input_that_waits)
     }
 }
 
+TEST(leaving, behind_a_stalled_upload_shows_as_a_reset_or_at_a_write)
+{
+    if (is_on_libkqueue(loop) || is_filtered())
+        skip_test("libkqueue and a filter's relay each hide the reset");
+    serve_virtually(loop, keep, NULL);
+    for (int is_reset = 0; is_reset < 2; is_reset++) {
+        int client = client_saying(POST_OF(1000000000));
+        CHECK_OK(eddy_http_set_handlers(rig.request, &tracing_fate, NULL));
+        while (fill_fd(client))
+            settle();
+        if (is_reset) {
+            reset(client);
+        } else {
+            CHECK_OK(close(client));
+            CHECK_OK(eddy_http_write(rig.response, NULL, 0));
+            SETTLE_UNTIL(eddy_stream_poll(eddy_http_stream(rig.request)) & EDDY_STREAM_PEER_GONE);
+        }
+        CHECK_STR(event_within_two_seconds(), "close:gone");
+        eddy_http_abort(rig.response);
+    }
+}
+
 static size_t received;
 
 static void count_data(eddy_http_request *request, const char *data, size_t size, void *arg)

@@ -140,8 +140,9 @@ TEST(request, unread_body_is_skipped_or_ends_the_connection)
               OK(1) "/" OK(1) "/" OK(2) "/b");
     CHECK_STR(answer_to(repeated(POST_OF(4000000), "x", 4000000, GET("/b"))), OK_CLOSE(1) "/");
     CHECK_STR(answer_to(repeated(CHUNKED_POST, "1\r\nx\r\n", 41, "0\r\n\r\n" GET("/b"))),
-              OK(1) "/");
-    CHECK_STR(answer_to(CHUNKED_POST "zz\r\n" GET("/b")), OK(1) "/");
+              OK_CLOSE(1) "/");
+    CHECK_STR(answer_to(CHUNKED_POST "1\r\na\r\n"), OK_CLOSE(1) "/");
+    CHECK_STR(answer_to(CHUNKED_POST "zz\r\n" GET("/b")), OK_CLOSE(1) "/");
 }
 
 TEST(request, cut_body_is_an_error)
