@@ -5,6 +5,10 @@
 
 #include <eddy/emitter.h>
 
+enum {
+    SHORTCUTS = 8
+};
+
 struct eddy_event {
     listener_array listeners;
     eddy_emitter *emitter;
@@ -18,6 +22,13 @@ struct eddy_event {
 struct eddy_emitter {
     hash_table by_name;
     list_link events;
+    /* A name mostly comes at the same address again, and then needs no hashing. */
+    struct shortcut {
+        uintptr_t address;
+        eddy_event *event;
+    } shortcuts[SHORTCUTS];
+    /* The last event to have lost its listeners. It stays, as it often gets one back at once. */
+    eddy_event *spare;
     eddy_loop *loop;
     unsigned emitting;
     bool freed;
@@ -28,7 +39,7 @@ static uint64_t hash_name(const eddy_emitter *emitter, const char *name)
     return hash_bytes((uintptr_t)emitter, name, strlen(name));
 }
 
-static eddy_event *find(const eddy_emitter *emitter, const char *name)
+static eddy_event *look_up(const eddy_emitter *emitter, const char *name)
 {
     if (!emitter || !name)
         return NULL;
@@ -38,6 +49,22 @@ static eddy_event *find(const eddy_emitter *emitter, const char *name)
             return event;
     }
     return NULL;
+}
+
+static inline eddy_event *find(eddy_emitter *emitter, const char *name)
+{
+    if (!emitter || !name)
+        return NULL;
+    uintptr_t address = (uintptr_t)name;
+    /* Literals lie a few bytes apart, and the multiplication spreads them. */
+    struct shortcut *shortcut =
+        &emitter->shortcuts[(address * UINT64_C(0x9e3779b97f4a7c15) >> 32) * SHORTCUTS >> 32];
+    if (shortcut->address == address && strcmp(shortcut->event->name, name) == 0)
+        return shortcut->event;
+    eddy_event *event = look_up(emitter, name);
+    if (event)
+        *shortcut = (struct shortcut){address, event};
+    return event;
 }
 
 static eddy_event *find_or_make(eddy_emitter *emitter, const char *name)
@@ -65,15 +92,38 @@ static eddy_event *find_or_make(eddy_emitter *emitter, const char *name)
     return event;
 }
 
-static void free_event_if_unused(eddy_event *event)
+static bool is_unused(const eddy_event *event)
 {
-    if (event->listeners.count || event->listeners.runs ||
-        (event->is_held && !event->emitter->freed))
-        return;
-    hash_remove(&event->emitter->by_name, &event->by_name);
+    return !event->listeners.count && !event->listeners.runs &&
+           (!event->is_held || event->emitter->freed);
+}
+
+static void free_event(eddy_event *event)
+{
+    eddy_emitter *emitter = event->emitter;
+    for (size_t i = 0; i < SHORTCUTS; i++)
+        if (emitter->shortcuts[i].event == event)
+            emitter->shortcuts[i] = (struct shortcut){0};
+    if (emitter->spare == event)
+        emitter->spare = NULL;
+    hash_remove(&emitter->by_name, &event->by_name);
     list_remove(&event->in_emitter);
     eddy_listeners_destroy(&event->listeners);
     eddy_free(event);
+}
+
+static inline void retire_if_unused(eddy_event *event)
+{
+    if (!is_unused(event))
+        return;
+    eddy_emitter *emitter = event->emitter;
+    if (emitter->freed) {
+        free_event(event);
+        return;
+    }
+    if (emitter->spare && emitter->spare != event && is_unused(emitter->spare))
+        free_event(emitter->spare);
+    emitter->spare = event;
 }
 
 static int add(eddy_emitter *emitter, const char *name, eddy_adapter_fn adapter, listener added)
@@ -85,7 +135,7 @@ static int add(eddy_emitter *emitter, const char *name, eddy_adapter_fn adapter,
         return -errno;
     added.adapter = (eddy_any_fn)adapter;
     int error = eddy_listeners_add(&event->listeners, added);
-    free_event_if_unused(event);
+    retire_if_unused(event);
     return error;
 }
 
@@ -118,7 +168,7 @@ bool eddy_off_typed(eddy_emitter *emitter, const char *event, eddy_any_fn fn, vo
     if (!item)
         return false;
     listeners_remove(&found->listeners, item);
-    free_event_if_unused(found);
+    retire_if_unused(found);
     return true;
 }
 
@@ -133,7 +183,8 @@ static void clear(eddy_event *event)
         event->listeners.items[i].fn = NULL;
     event->listeners.count = 0;
     eddy_listeners_compact(&event->listeners);
-    free_event_if_unused(event);
+    if (is_unused(event))
+        free_event(event);
 }
 
 void eddy_off_all(eddy_emitter *emitter, const char *event)
@@ -151,13 +202,13 @@ void eddy_off_all(eddy_emitter *emitter, const char *event)
 
 size_t eddy_listener_count(const eddy_emitter *emitter, const char *event)
 {
-    const eddy_event *found = find(emitter, event);
+    const eddy_event *found = look_up(emitter, event);
     return found ? found->listeners.count : 0;
 }
 
 eddy_any_fn eddy_first_listener(const eddy_emitter *emitter, const char *event)
 {
-    const eddy_event *found = find(emitter, event);
+    const eddy_event *found = look_up(emitter, event);
     for (size_t i = 0; found && i < found->listeners.length; i++)
         if (found->listeners.items[i].fn)
             return found->listeners.items[i].fn;
@@ -215,7 +266,7 @@ size_t eddy_event_emit(eddy_event *event, void *payload)
     }
     listeners_end_run(&event->listeners);
     emitter->emitting--;
-    free_event_if_unused(event);
+    retire_if_unused(event);
     free_if_unused(emitter);
     return ran;
 }

@@ -214,6 +214,38 @@ TEST_ONCE(emitter, random_changes_match_a_plain_list)
     eddy_emitter_free(events);
 }
 
+static void count_emit(void *payload, void *count)
+{
+    ++*(int *)count;
+}
+
+TEST_ONCE(emitter, a_buffer_may_hold_one_name_after_another)
+{
+    enum {
+        NAMES = 5
+    };
+    eddy_emitter *events = eddy_emitter_new();
+    int listening[NAMES] = {0}, calls[NAMES] = {0};
+    uint64_t seed = 1;
+    for (int step = 0; step < 2000; step++) {
+        uint32_t which = random_below(&seed, NAMES), choice = random_below(&seed, 8);
+        char name[] = {(char)('a' + which), '\0'};
+        if (choice < 4) {
+            CHECK_OK(eddy_once(events, name, count_emit, &calls[which]));
+            listening[which]++;
+        } else if (choice < 7) {
+            calls[which] = 0;
+            CHECK_EQ(eddy_emit(events, name, NULL), listening[which]);
+            CHECK_EQ(calls[which], listening[which]);
+            listening[which] = 0;
+        } else {
+            eddy_off_all(events, name);
+            listening[which] = 0;
+        }
+    }
+    eddy_emitter_free(events);
+}
+
 TEST_ONCE(emitter, a_failed_one_keeps_its_cause)
 {
     fail_one_allocation(0);
