@@ -32,6 +32,8 @@ struct device {
     enum method method;
     int own_fd;
     bool is_pipe, is_terminal;
+    /* No flag keeps a write from raising SIGPIPE, so the signal is blocked for each. */
+    bool blocks_sigpipe;
 };
 
 static struct device *device_of(const eddy_stream *stream)
@@ -93,8 +95,25 @@ static int set_reading(eddy_stream *stream, bool reading)
                                        stream_readable);
 }
 
-static ssize_t write_carefully(const struct device *device, const struct iovec *pieces,
-                               size_t count)
+static ssize_t write_quietly(struct device *device, const struct iovec *pieces, size_t count)
+{
+    int fd = device->own_fd;
+    bool now = device->method == BY_FLAG;
+    ssize_t result;
+    /* A terminal raises no SIGPIPE. */
+    if (device->is_terminal && !now) {
+        result = writev(fd, pieces, (int)count);
+        return result < 0 ? -errno : result;
+    }
+    result = device->blocks_sigpipe ? -ENOTSUP : eddy_writev_no_signal(fd, pieces, count, now);
+    if (result != -ENOTSUP)
+        return result;
+    result = (now ? eddy_quiet_writev_now : eddy_quiet_writev)(fd, pieces, count);
+    device->blocks_sigpipe = result != -ENOTSUP;
+    return result;
+}
+
+static ssize_t write_carefully(struct device *device, const struct iovec *pieces, size_t count)
 {
     size_t room = device->is_pipe ? PIPE_BUF : TERMINAL_ROOM, done = 0, offset = 0;
     for (size_t i = 0; i < count && done < MOST_CAREFUL_BYTES;) {
@@ -102,7 +121,7 @@ static ssize_t write_carefully(const struct device *device, const struct iovec *
         size_t rest = pieces[i].iov_len - offset;
         struct iovec part = {(char *)pieces[i].iov_base + offset, rest < room ? rest : room};
         ssize_t result = events & (POLLHUP | POLLERR) ? -EPIPE
-                         : events                     ? eddy_quiet_writev(device->own_fd, &part, 1)
+                         : events                     ? write_quietly(device, &part, 1)
                                                       : -EAGAIN;
         if (result <= 0)
             return done ? (ssize_t)done : result;
@@ -119,14 +138,14 @@ static ssize_t write_carefully(const struct device *device, const struct iovec *
 static ssize_t write_once(struct device *device, const struct iovec *pieces, size_t count)
 {
     if (device->method == BY_FLAG) {
-        ssize_t result = eddy_quiet_writev_now(device->own_fd, pieces, count);
+        ssize_t result = write_quietly(device, pieces, count);
         if (result != -ENOTSUP)
             return result;
         choose_another_method(device);
     }
     if (device->method == BY_POLLING && !is_nonblocking(device->own_fd))
         return write_carefully(device, pieces, count);
-    return eddy_quiet_writev(device->own_fd, pieces, count);
+    return write_quietly(device, pieces, count);
 }
 
 static ssize_t send_pieces(eddy_stream *stream, const struct iovec *pieces, size_t count,

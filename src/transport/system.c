@@ -310,7 +310,23 @@ ssize_t eddy_quiet_writev_now(int fd, const struct iovec *pieces, size_t count)
     ssize_t result = or_errno(pwritev2(fd, pieces, (int)count, -1, RWF_NOWAIT));
     return or_unsupported(guard_end(&guard, result, size_of(pieces, count)));
 }
+
+ssize_t eddy_writev_no_signal(int fd, const struct iovec *pieces, size_t count, bool now)
+{
+    /* RWF_NOSIGNAL, which most headers lack. */
+    enum {
+        NO_SIGNAL = 0x100
+    };
+    int flags = NO_SIGNAL | (now ? RWF_NOWAIT : 0);
+    return or_unsupported(or_errno(pwritev2(fd, pieces, (int)count, -1, flags)));
+}
 #else
+ssize_t eddy_writev_no_signal(int fd, const struct iovec *pieces, size_t count, bool now)
+{
+    (void)fd, (void)pieces, (void)count, (void)now;
+    return -ENOTSUP;
+}
+
 ssize_t eddy_read_now(int fd, void *buffer, size_t size)
 {
     (void)fd, (void)buffer, (void)size;

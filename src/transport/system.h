@@ -68,6 +68,12 @@ ssize_t eddy_quiet_sendfile(int fd, int file, uint64_t offset, size_t size);
 ssize_t eddy_read_now(int fd, void *buffer, size_t size);
 ssize_t eddy_quiet_writev_now(int fd, const struct iovec *pieces, size_t count);
 
+/*
+ * As eddy_quiet_writev() or, with `now`, eddy_quiet_writev_now(), in one system call where they
+ * take three. Fails with -ENOTSUP, as it always does before Linux 6.18.
+ */
+ssize_t eddy_writev_no_signal(int fd, const struct iovec *pieces, size_t count, bool now);
+
 /* Opens a pipe or a terminal again, with flags of its own. Fails with -ENOTSUP. */
 int eddy_reopen_nonblocking(int fd, int access);
 
