@@ -209,8 +209,10 @@ static int set_up(eddy_tls_context *context, const eddy_tls_options *options)
     SSL_CTX_set_cert_cb(ssl_ctx, choose_certificate, context);
     /* Whatever is trusted ends a chain, be it a root, an intermediate or the peer's own. */
     X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(ssl_ctx), X509_V_FLAG_PARTIAL_CHAIN);
+    /* RFC 9525 forbids both, and OpenSSL would allow them. */
     X509_VERIFY_PARAM_set_hostflags(SSL_CTX_get0_param(ssl_ctx),
-                                    X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+                                    X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS |
+                                        X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
 
     int error;
     if ((error = eddy_tls_set_policy(ssl_ctx, options, is_server)) ||

@@ -47,17 +47,25 @@ int eddy_tls_fail(int error, const char *format, ...)
     return eddy_fail(error, "%s: %s", message, cause.text);
 }
 
-static const char *describe_verdict(long verdict)
+static bool lists_no_names(const SSL *ssl)
 {
+    const X509 *leaf = sk_X509_value(SSL_get0_verified_chain(ssl), 0);
+    return leaf && X509_get_ext_by_NID(leaf, NID_subject_alt_name, -1) < 0;
+}
+
+static const char *describe_verdict(const SSL *ssl)
+{
+    static const char nameless[] = "it has no subjectAltName, and a common name doesn't count";
+    long verdict = SSL_get_verify_result(ssl);
     switch (verdict) {
     case X509_V_ERR_CERT_HAS_EXPIRED:
         return "it, or one in its chain, has expired";
     case X509_V_ERR_CERT_NOT_YET_VALID:
         return "it, or one in its chain, isn't valid yet";
     case X509_V_ERR_HOSTNAME_MISMATCH:
-        return "it is for another name";
+        return lists_no_names(ssl) ? nameless : "it is for another name";
     case X509_V_ERR_IP_ADDRESS_MISMATCH:
-        return "it is for another address";
+        return lists_no_names(ssl) ? nameless : "it is for another address";
     case X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT:
         return "it is self-signed, and isn't trusted";
     case X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN:
@@ -127,7 +135,7 @@ int eddy_tls_fail_connection(const SSL *ssl, const char *name)
         return eddy_tls_fail_memory();
     if (cause.reason == SSL_R_CERTIFICATE_VERIFY_FAILED)
         return eddy_fail(EACCES, "the certificate of %s is refused: %s", peer,
-                         describe_verdict(SSL_get_verify_result(ssl)));
+                         describe_verdict(ssl));
     if ((words = describe_refusal(cause.reason)))
         return eddy_fail(EACCES, "%s %s", peer, words);
     if ((words = describe_mismatch(cause.reason)))

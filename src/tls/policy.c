@@ -2,7 +2,9 @@
 
 #include "failure.h"
 
-#include <ctype.h>
+#include <openssl/err.h>
+
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -40,6 +42,44 @@ static int split(const char *text, struct name_list *names, struct name_list *tl
         add(strncasecmp(text, "TLS_", 4) == 0 ? tls13_names : names, text, size);
     }
     return 0;
+}
+
+/* Letters change case by these, since a locale may pair them otherwise. */
+static const char capitals[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+                  small_letters[] = "abcdefghijklmnopqrstuvwxyz";
+
+static void swap_letters(char *text, const char *from, const char *to)
+{
+    for (; (text = strpbrk(text, from)); text++)
+        *text = to[strchr(from, *text) - from];
+}
+
+/* Where a word of `text` starts as one of `spellings` does, in any case, it takes that spelling. */
+static void respell(char *text, const char *const spellings[])
+{
+    while (*(text += strspn(text, ":+!-"))) {
+        for (const char *const *spelling = spellings; *spelling; spelling++)
+            if (strncasecmp(text, *spelling, strlen(*spelling)) == 0)
+                memcpy(text, *spelling, strlen(*spelling));
+        text += strcspn(text, ":+!");
+    }
+}
+
+/* OpenSSL passes over a name in the wrong case, even one that is to be excluded. */
+static void spell_ciphers(char *text)
+{
+    static const char *const mixed[] = {
+        "aDSS", "aECDSA", "aGOST", "aNULL", "aPSK", "aRSA", "aSRP", "eNULL", "kDH", "kECDH",
+        "kEDH", "kEECDH", "kGOST", "kPSK",  "kRSA", "kSRP", "SSLv", "TLSv",  NULL};
+    swap_letters(text, small_letters, capitals);
+    respell(text, mixed);
+}
+
+static void spell_groups(char *text)
+{
+    static const char *const mixed[] = {"B-", "K-", "P-", "brainpoolP", NULL};
+    swap_letters(text, capitals, small_letters);
+    respell(text, mixed);
 }
 
 /* The registry's names for ciphers of TLS 1.2 start with "TLS_" too, and would displace TLS 1.3's.
@@ -86,15 +126,18 @@ static int set_ciphers(SSL_CTX *ssl_ctx, const char *text, bool is_server)
     int error = split(text ? text : "", &older, &tls13);
     if (error)
         return error;
-    for (size_t i = 0; i < tls13.size; i++)
-        tls13.text[i] = (char)toupper((unsigned char)tls13.text[i]);
+    spell_ciphers(tls13.text);
+    spell_ciphers(older.text);
     if ((error = refuse_registry_names(tls13.text)))
         return error;
     if (tls13.size && !SSL_CTX_set_ciphersuites(ssl_ctx, tls13.text))
         return eddy_tls_fail(EINVAL, "bad ciphers \"%s\"", tls13.text);
     if (!older.size)
         return drop_weak_ciphers(ssl_ctx, is_server);
-    if (!SSL_CTX_set_cipher_list(ssl_ctx, older.text))
+    /* With an anonymous cipher there is no certificate, and OpenSSL then verifies nothing. */
+    char list[LIST_SIZE + sizeof ":!aNULL"];
+    snprintf(list, sizeof list, "%s:!aNULL", older.text);
+    if (!SSL_CTX_set_cipher_list(ssl_ctx, list))
         return eddy_tls_fail(EINVAL, "bad ciphers \"%s\"", older.text);
     /* Without parameters, a server passes over the DHE ciphers that it was asked for. */
     SSL_CTX_set_dh_auto(ssl_ctx, 1);
@@ -105,9 +148,15 @@ static int set_groups(SSL_CTX *ssl_ctx, const char *text)
 {
     struct name_list groups = {0};
     int error = split(text ? text : "", &groups, &groups);
-    if (!error && groups.size && !SSL_CTX_set1_groups_list(ssl_ctx, groups.text))
+    /* A provider may add groups that are spelled in any way. */
+    if (error || !groups.size || SSL_CTX_set1_groups_list(ssl_ctx, groups.text))
+        return error;
+    ERR_clear_error();
+    struct name_list spelled = groups;
+    spell_groups(spelled.text);
+    if (!SSL_CTX_set1_groups_list(ssl_ctx, spelled.text))
         return eddy_tls_fail(EINVAL, "bad groups \"%s\"", groups.text);
-    return error;
+    return 0;
 }
 
 int eddy_tls_set_policy(SSL_CTX *ssl_ctx, const eddy_tls_options *options, bool is_server)

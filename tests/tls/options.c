@@ -147,6 +147,37 @@ TEST_ONCE(ciphers, can_be_chosen)
     free_rig(rig);
 }
 
+static const char *ciphers_for(const char *text)
+{
+    static char lists[2][8192];
+    static size_t turn;
+    char *list = lists[turn++ % 2], *at = list;
+    eddy_tls_context *context =
+        eddy_tls_client_context(OPTIONS(.ciphers = text, .insecure_skips_verification = true));
+    CHECK(context);
+    STACK_OF(SSL_CIPHER) *ciphers = SSL_CTX_get_ciphers(eddy_tls_ssl_ctx(context));
+    for (int i = 0; i < sk_SSL_CIPHER_num(ciphers); i++)
+        at = stpcpy(at, SSL_CIPHER_get_name(sk_SSL_CIPHER_value(ciphers, i)));
+    eddy_tls_context_release(context);
+    return list;
+}
+
+TEST_ONCE(ciphers, and_groups_have_names_in_any_case)
+{
+    CHECK_STR(ciphers_for("ecdhe-rsa-aes128-gcm-sha256"),
+              ciphers_for("ECDHE-RSA-AES128-GCM-SHA256"));
+    CHECK_LACKS(ciphers_for("HIGH:!camellia"), "CAMELLIA");
+    CHECK_STR(ciphers_for("kecdhe+AECDSA:aes+tlsv1.2:!KRSA:-aria:@strength"),
+              ciphers_for("kECDHE+aECDSA:AES+TLSv1.2:!kRSA:-ARIA:@STRENGTH"));
+    CHECK_LACKS(ciphers_for("kECDHE:!aRSA"), "RSA");
+
+    struct rig *rig = new_rig(OPTIONS(.groups = "p-256, X448, FFDHE2048, BrainpoolP256R1"),
+                              OPTIONS(.groups = "SECP384R1:Prime256v1"));
+    CHECK_OK(try_connection(rig, NULL));
+    CHECK_EQ(SSL_get_negotiated_group(eddy_tls_ssl(rig->server)), NID_X9_62_prime256v1);
+    free_rig(rig);
+}
+
 TEST_ONCE(versions, start_at_tls12)
 {
     struct rig *rig = new_rig(NULL, NULL);

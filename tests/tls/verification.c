@@ -77,6 +77,25 @@ TEST_ONCE(verification, matches_names_strictly)
     free_rig(rig);
 }
 
+TEST_ONCE(verification, ignores_the_common_name)
+{
+    struct rig *rig = new_rig(OPTIONS(.never_resumes = true), NULL);
+    check_refused(rig, CERTIFICATE(.subject = "a.test"), "a.test", "has no subjectAltName");
+    check_refused(rig, CERTIFICATE(.subject = "127.0.0.1"), NULL, "has no subjectAltName");
+    check_refused(rig, CERTIFICATE(.subject = "a.test", .names = "IP:127.0.0.1"), "a.test",
+                  "another name");
+    free_rig(rig);
+}
+
+TEST_ONCE(verification, is_not_skipped_by_an_anonymous_cipher)
+{
+    struct rig *rig = new_rig(NULL, OPTIONS(.ciphers = "ALL:@SECLEVEL=0"));
+    use_tls12(rig->server_context);
+    CHECK(SSL_CTX_set_cipher_list(eddy_tls_ssl_ctx(rig->server_context), "AECDH:@SECLEVEL=0"));
+    CHECK_EQ(try_connection(rig, CONNECT(.server_name = "other.test")), -EPROTO);
+    free_rig(rig);
+}
+
 TEST_ONCE(verification, sends_no_ip_address_as_a_name)
 {
     struct rig *rig = new_rig(NULL, NULL);
