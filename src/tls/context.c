@@ -114,14 +114,27 @@ static int prepare_ticket(SSL *ssl, unsigned char *name, unsigned char *iv, EVP_
     return result;
 }
 
+static int mark_ticket(SSL *ssl, void *arg)
+{
+    (void)arg;
+    return eddy_tls_session_mark_end(ssl, SSL_get_session(ssl));
+}
+
 static SSL_TICKET_RETURN judge_ticket(SSL *ssl, SSL_SESSION *session, const unsigned char *name,
                                       size_t name_size, SSL_TICKET_STATUS status, void *arg)
 {
     (void)ssl, (void)name, (void)name_size, (void)arg;
     if ((status != SSL_TICKET_SUCCESS && status != SSL_TICKET_SUCCESS_RENEW) ||
-        eddy_tls_session_peer_has_expired(session))
+        eddy_tls_session_has_ended(session))
         return SSL_TICKET_RETURN_IGNORE_RENEW;
     return status == SSL_TICKET_SUCCESS ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;
+}
+
+/* A client of TLS 1.2 that takes no tickets resumes from OpenSSL's cache. */
+static int limit_cached_session(SSL *ssl, SSL_SESSION *session)
+{
+    eddy_tls_session_time_out_at_end(ssl, session);
+    return 0;
 }
 
 /* Resuming skips verification, so a session of a server that wasn't verified is of no use. */
@@ -130,7 +143,8 @@ static int keep_session(SSL *ssl, SSL_SESSION *session)
     eddy_tls_context *context = context_of(ssl);
     const struct session_slot *slot = SSL_get_ex_data(ssl, slot_index);
     if (!context || !slot ||
-        (!context->skips_verification && SSL_get_verify_result(ssl) != X509_V_OK))
+        (!context->skips_verification && SSL_get_verify_result(ssl) != X509_V_OK) ||
+        !eddy_tls_session_mark_end(ssl, session))
         return 0;
     pthread_mutex_lock(&context->lock);
     if (slot->generation == context->generation)
@@ -158,7 +172,8 @@ static int set_up_server(eddy_tls_context *context, const eddy_tls_options *opti
         !eddy_tls_tickets_init(&context->ticket_keys))
         return eddy_tls_fail(EIO, "the keys for session tickets can't be made");
     SSL_CTX_set_tlsext_ticket_key_evp_cb(ssl_ctx, prepare_ticket);
-    SSL_CTX_set_session_ticket_cb(ssl_ctx, NULL, judge_ticket, NULL);
+    SSL_CTX_set_session_ticket_cb(ssl_ctx, mark_ticket, judge_ticket, NULL);
+    SSL_CTX_sess_set_new_cb(ssl_ctx, limit_cached_session);
 
     if (!options->trust_path && !options->trust_text)
         return 0;

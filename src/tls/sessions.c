@@ -5,6 +5,64 @@
 #include <string.h>
 #include <time.h>
 
+/* The end of a session. */
+
+enum {
+    DAY = 24 * 60 * 60
+};
+
+/* A day after the full handshake, or when the first certificate in the peer's chain expires. */
+static time_t end_of_trust(const SSL *ssl)
+{
+    int left = DAY;
+    STACK_OF(X509) *chain = SSL_get0_verified_chain(ssl);
+    for (int i = 0; i < sk_X509_num(chain); i++) {
+        int days, seconds;
+        if (!ASN1_TIME_diff(&days, &seconds, NULL, X509_get0_notAfter(sk_X509_value(chain, i))) ||
+            days < 0)
+            left = 0;
+        else if (!days && seconds < left)
+            left = seconds;
+    }
+    return time(NULL) + left;
+}
+
+/* Returns 0 if there is no mark. */
+static time_t marked_end(SSL_SESSION *session)
+{
+    time_t end = 0;
+    void *mark;
+    size_t size;
+    if (SSL_SESSION_get0_ticket_appdata(session, &mark, &size) && size == sizeof end)
+        memcpy(&end, mark, size);
+    return end;
+}
+
+bool eddy_tls_session_mark_end(const SSL *ssl, SSL_SESSION *session)
+{
+    /* A resumed handshake has seen no chain, and other threads may be using its session. */
+    if (SSL_session_reused(ssl) || marked_end(session))
+        return true;
+    time_t end = end_of_trust(ssl);
+    return SSL_SESSION_set1_ticket_appdata(session, &end, sizeof end);
+}
+
+bool eddy_tls_session_has_ended(SSL_SESSION *session)
+{
+    time_t end = marked_end(session);
+    return end && time(NULL) >= end;
+}
+
+void eddy_tls_session_time_out_at_end(const SSL *ssl, SSL_SESSION *session)
+{
+    time_t end = marked_end(session);
+    time_t life = (end ? end : end_of_trust(ssl)) - SSL_SESSION_get_time(session);
+    if (life < SSL_SESSION_get_timeout(session))
+        SSL_SESSION_set_timeout(session, life < 0 ? 0 : (long)life);
+}
+
+/* A client's sessions. */
+
 /* Searching a list of this length takes a hundredth of the time of a handshake. */
 enum {
     MOST_SESSIONS = 256,
@@ -33,12 +91,6 @@ static void drop(struct session_cache *cache, struct entry *entry)
 static bool is_single_use(const SSL_SESSION *session)
 {
     return SSL_SESSION_get_protocol_version(session) >= TLS1_3_VERSION;
-}
-
-bool eddy_tls_session_peer_has_expired(SSL_SESSION *session)
-{
-    const X509 *peer = SSL_SESSION_get0_peer(session);
-    return peer && X509_cmp_current_time(X509_get0_notAfter(peer)) <= 0;
 }
 
 /* Leaves only the newest `count` of those with this key. */
@@ -86,7 +138,7 @@ SSL_SESSION *eddy_tls_sessions_take(struct session_cache *cache, const char *key
         return NULL;
     SSL_SESSION *session = entry_at(link)->session;
     if (time(NULL) - SSL_SESSION_get_time(session) > SSL_SESSION_get_timeout(session) ||
-        eddy_tls_session_peer_has_expired(session)) {
+        eddy_tls_session_has_ended(session)) {
         eddy_tls_sessions_forget(cache, key);
         return NULL;
     }

@@ -1,4 +1,4 @@
-/* The sessions that a client can resume, by destination. The caller holds the context's lock. */
+/* How long a session can be resumed, and those that a client keeps for that. */
 #ifndef EDDY_TLS_SESSIONS_H
 #define EDDY_TLS_SESSIONS_H
 
@@ -8,14 +8,22 @@
 
 #include <stdbool.h>
 
+/*
+ * Each resumption brings a new ticket, so a session could otherwise outlast any certificate. This
+ * marks its end, which its tickets inherit. It is false without memory.
+ */
+bool eddy_tls_session_mark_end(const SSL *ssl, SSL_SESSION *session);
+bool eddy_tls_session_has_ended(SSL_SESSION *session);
+
+/* For a session in OpenSSL's own cache, which goes only by the timeout. */
+void eddy_tls_session_time_out_at_end(const SSL *ssl, SSL_SESSION *session);
+
+/* By destination. The caller of these calls holds the context's lock. */
 struct session_cache {
     /* Oldest first. */
     list_link entries;
     size_t count;
 };
-
-/* Each resumption brings a new ticket, so a session could otherwise outlast any certificate. */
-bool eddy_tls_session_peer_has_expired(SSL_SESSION *session);
 
 /* Keeps a copy, if there is memory for one. */
 void eddy_tls_sessions_add(struct session_cache *cache, const char *key,

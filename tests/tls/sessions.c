@@ -198,27 +198,68 @@ THREADED_TEST_ONCE(sessions, are_shared_by_threads)
     free_rig(rig);
 }
 
-TEST_ONCE(sessions, end_when_the_peers_certificate_expires)
+/* Something in the certificate's chain must expire 24 hours from now. */
+static void check_sessions_end_with(const struct certificate *certificate)
 {
-    eddy_tls_certificate source = files_of(CERTIFICATE(.subject = "Ada"));
-    for (int i = 0; i < 4; i++) {
-        bool is_for_server = i & 1;
+    eddy_tls_certificate source = files_of(certificate);
+    for (int i = 0; i < 6; i++) {
+        bool is_for_server = i & 1, is_tls12 = i >= 2, has_tickets = i < 4;
         struct rig *rig =
-            new_rig(OPTIONS(.trust_text = is_for_server ? test_authority()->chain_text : NULL),
-                    OPTIONS(.certificates = &source, .certificate_count = 1,
+            new_rig(OPTIONS(.certificates = &source, .certificate_count = !is_for_server,
+                            .trust_text = is_for_server ? test_authority()->chain_text : NULL),
+                    OPTIONS(.certificates = &source, .certificate_count = is_for_server,
                             .insecure_skips_verification = is_for_server));
-        if (i & 2)
+        if (is_tls12)
             use_tls12(rig->client_context);
-        /* The certificates last for 24 hours more. */
+        if (!has_tickets)
+            SSL_CTX_set_options(eddy_tls_ssl_ctx(rig->client_context), SSL_OP_NO_TICKET);
         hours_ahead = 23;
-        CHECK(!resumes(rig, NULL) && resumes(rig, NULL));
-        hours_ahead = 24;
-        minutes_ahead = 30;
-        CHECK_EQ(try_connection(rig, NULL), -EACCES);
-        CHECK_CONTAINS(rig->at_client.message, "expired");
         minutes_ahead = 0;
+        CHECK(!resumes(rig, NULL));
+        minutes_ahead = 50;
+        CHECK(resumes(rig, NULL));
+        /* Another client wouldn't hold its session back. */
+        SSL_SESSION *session = SSL_SESSION_dup(SSL_get_session(eddy_tls_ssl(rig->client)));
+        CHECK(SSL_SESSION_set_timeout(session, 2L * 60 * 60));
+        minutes_ahead = 70;
+        start_client(rig, NULL);
+        CHECK(!is_for_server || SSL_set_session(eddy_tls_ssl(rig->client), session));
+        SSL_SESSION_free(session);
+        RUN_UNTIL(rig->loop, rig->at_server.connects || rig->at_server.closes);
+        CHECK_EQ(rig->at_server.error, -EACCES);
+        CHECK_CONTAINS(rig->at_server.message, "expired");
         free_rig(rig);
     }
+}
+
+TEST_ONCE(sessions, end_when_the_peers_certificate_expires)
+{
+    hours_ahead = 10;
+    loopback_certificate();
+    hours_ahead = 0;
+    check_sessions_end_with(CERTIFICATE(.subject = "localhost", .names = LOOPBACK_NAMES));
+}
+
+TEST_ONCE(sessions, end_when_an_intermediate_expires)
+{
+    hours_ahead = 10;
+    loopback_certificate();
+    hours_ahead = 0;
+    const struct certificate *middle = CERTIFICATE(.subject = "middle", .is_authority = true);
+    hours_ahead = 10;
+    check_sessions_end_with(
+        CERTIFICATE(.subject = "localhost", .names = LOOPBACK_NAMES, .issuer = middle));
+}
+
+TEST_ONCE(sessions, are_not_renewed_for_more_than_a_day)
+{
+    struct rig *rig = new_rig(NULL, NULL);
+    hours_ahead = -20;
+    CHECK(!resumes(rig, NULL));
+    for (minutes_ahead = 100; minutes_ahead < 24L * 60; minutes_ahead += 100)
+        CHECK(resumes(rig, NULL));
+    CHECK(!resumes(rig, NULL));
+    free_rig(rig);
 }
 
 TEST_ONCE(sessions, are_not_resumed_under_another_name)
