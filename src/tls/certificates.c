@@ -143,7 +143,7 @@ static int add_name(struct certificate_set *set, const struct identity *identity
     return 0;
 }
 
-/* As for clients, the common name counts only if there is no other. */
+/* Some clients, such as curl, take the common name if there is no other. */
 static int add_names(struct certificate_set *set, const struct identity *identity)
 {
     int error = 0, found;
@@ -194,7 +194,7 @@ static int take_identity(struct identity *identity, const struct pem *chain, con
         return eddy_tls_fail_memory();
     int error = eddy_tls_pem_certificates(chain, identity->chain);
     if (!error && !sk_X509_num(identity->chain))
-        error = eddy_fail(EINVAL, "%s has no certificate in PEM", chain->label);
+        error = eddy_tls_pem_fail_without(chain, "certificate");
     if (error || (error = eddy_tls_pem_key(key, password, &identity->key)))
         return error;
     for (int i = 0; i < sk_X509_num(identity->chain) && !identity->leaf; i++)

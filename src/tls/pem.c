@@ -9,6 +9,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
+#include <limits.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -117,7 +118,7 @@ static void copy_base64(struct pem *pem, const char *at, const char *end)
 /* Returns the next BEGIN mark that isn't commented out, or NULL. */
 static const char *next_block(const char *at)
 {
-    static const char blanks_and_byte_order_mark[] = " \t\r\n\xef\xbb\xbf";
+    static const char blanks_and_byte_order_mark[] = " \t\r\n\xef\xbb\xbf\xfe\xff";
     while (*(at += strspn(at, blanks_and_byte_order_mark))) {
         bool is_comment = *at == '#' || *at == ';' || strncmp(at, "//", 2) == 0;
         for (; !strchr("\r\n", *at) && !is_escaped_line_end(at); at++)
@@ -158,6 +159,55 @@ static int tidy(struct pem *pem, const char *text)
     return 0;
 }
 
+/* It has a byte order mark, or else every other byte is NUL. */
+static bool starts_as_utf16(const struct pem *file)
+{
+    const char *text = file->text;
+    return file->size >= 4 &&
+           (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0 ||
+            (!text[0] != !text[1] && !text[1] != !text[2] && !text[2] != !text[3]));
+}
+
+/* Windows often saves text as UTF-16. Without its NULs, PEM is ASCII again. */
+static void narrow_utf16(struct pem *file)
+{
+    char *text = file->text;
+    size_t size = 0;
+    for (size_t i = 0; i < file->size; i++)
+        if (text[i])
+            text[size++] = text[i];
+    memset(text + size, 0, file->size - size);
+}
+
+static bool has_more_after_nul(const struct pem *file)
+{
+    for (size_t i = strlen(file->text); i < file->size; i++)
+        if (!strchr(" \t\r\n", file->text[i]))
+            return true;
+    return false;
+}
+
+/* A SEQUENCE that is long, or a short one that opens with a key's version. */
+static bool starts_as_der(const struct pem *file)
+{
+    const unsigned char *bytes = (const unsigned char *)file->text;
+    return file->size > 2 && bytes[0] == (V_ASN1_SEQUENCE | V_ASN1_CONSTRUCTED) &&
+           (bytes[1] > SCHAR_MAX || bytes[2] == V_ASN1_INTEGER);
+}
+
+static int take_file(struct pem *pem, struct pem *file)
+{
+    if (starts_as_utf16(file))
+        narrow_utf16(file);
+    int error = tidy(pem, file->text);
+    pem->is_der = !pem->size && starts_as_der(file);
+    /* That is often an intermediate, and only the peers would find out that it is missing. */
+    if (!error && pem->size && has_more_after_nul(file))
+        return eddy_fail(EINVAL, "%s has binary data after its PEM, such as DER or UTF-16",
+                         pem->label);
+    return error;
+}
+
 int eddy_tls_pem_open(struct pem *pem, const char *path, const char *text, const char *text_label)
 {
     *pem = (struct pem){.label = path ? path : text_label};
@@ -168,7 +218,7 @@ int eddy_tls_pem_open(struct pem *pem, const char *path, const char *text, const
     struct pem file = {.label = path};
     int error = read_file(path, &file);
     if (!error)
-        error = tidy(pem, file.text ? file.text : "");
+        error = file.text ? take_file(pem, &file) : tidy(pem, "");
     eddy_tls_pem_close(&file);
     return error;
 }
@@ -177,6 +227,15 @@ void eddy_tls_pem_close(struct pem *pem)
 {
     wipe(pem->text, pem->size);
     pem->text = NULL;
+}
+
+int eddy_tls_pem_fail_without(const struct pem *pem, const char *kind)
+{
+    if (pem->is_der)
+        return eddy_fail(EINVAL,
+                         "%s is DER, not PEM: convert it with `openssl x509`, `pkey` or `pkcs12`",
+                         pem->label);
+    return eddy_fail(EINVAL, "%s has no %s in PEM", pem->label, kind);
 }
 
 struct prompt {
@@ -220,10 +279,19 @@ int eddy_tls_pem_certificates(const struct pem *pem, STACK_OF(X509) * found)
     return 0;
 }
 
+/* OpenSSL 3 keeps ciphers such as DES and RC2 in a provider that it doesn't load by default. */
+static bool lacks_cipher(void)
+{
+    for (unsigned long code; (code = ERR_get_error());)
+        if (ERR_GET_LIB(code) == ERR_LIB_EVP && ERR_GET_REASON(code) == ERR_R_UNSUPPORTED)
+            return true;
+    return false;
+}
+
 int eddy_tls_pem_key(const struct pem *pem, const char *password, EVP_PKEY **key)
 {
     if (!strstr(pem->text, "PRIVATE KEY-----"))
-        return eddy_fail(EINVAL, "%s has no private key in PEM", pem->label);
+        return eddy_tls_pem_fail_without(pem, "private key");
     ERR_clear_error();
     BIO *input = BIO_new_mem_buf(pem->text, (int)pem->size);
     if (!input)
@@ -233,9 +301,14 @@ int eddy_tls_pem_key(const struct pem *pem, const char *password, EVP_PKEY **key
     BIO_free(input);
     if (!*key && !prompt.was_asked)
         return eddy_tls_fail(EINVAL, "%s has a damaged private key", pem->label);
+    bool is_too_old = !*key && lacks_cipher();
     ERR_clear_error();
     if (*key)
         return 0;
+    if (is_too_old)
+        return eddy_fail(
+            EINVAL, "the key in %s is encrypted with a cipher that needs OpenSSL's legacy provider",
+            pem->label);
     return eddy_fail(EACCES, "the key in %s is encrypted, and %s", pem->label,
                      password ? "the password is wrong" : "no password was given");
 }

@@ -17,12 +17,13 @@ enum {
     MOST_NAMED_ISSUERS = 64
 };
 
-static int collect(STACK_OF(X509) * found, const char *path, const char *text)
+static int collect(STACK_OF(X509) * found, const char *path, const char *text, bool skips_der)
 {
     struct pem pem;
     int error = eddy_tls_pem_open(&pem, path, text, "trust_text");
     if (!error)
-        error = eddy_tls_pem_certificates(&pem, found);
+        error = pem.is_der && !skips_der ? eddy_tls_pem_fail_without(&pem, "certificate")
+                                         : eddy_tls_pem_certificates(&pem, found);
     eddy_tls_pem_close(&pem);
     return error;
 }
@@ -39,7 +40,7 @@ static int collect_folder(STACK_OF(X509) * found, const char *folder)
         int size = snprintf(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
         if (!error && size < PATH_MAX && entries[i]->d_name[0] != '.' && stat(path, &status) == 0 &&
             S_ISREG(status.st_mode))
-            error = collect(found, path, NULL);
+            error = collect(found, path, NULL, true);
         free(entries[i]);
     }
     free((void *)entries);
@@ -51,7 +52,7 @@ static int collect_some(STACK_OF(X509) * found, const char *path, const char *te
     struct stat status;
     int before = sk_X509_num(found);
     bool is_folder = path && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    int error = is_folder ? collect_folder(found, path) : collect(found, path, text);
+    int error = is_folder ? collect_folder(found, path) : collect(found, path, text, false);
     if (!error && sk_X509_num(found) == before)
         return eddy_fail(EINVAL, "%s has no certificate in PEM", path ? path : "trust_text");
     return error;
@@ -98,6 +99,6 @@ int eddy_tls_trust_system(SSL_CTX *ssl_ctx)
     STACK_OF(X509) *found = sk_X509_new_null();
     if (!found)
         return eddy_tls_fail_memory();
-    int error = add_all(ssl_ctx, found, collect(found, path, NULL));
+    int error = add_all(ssl_ctx, found, collect(found, path, NULL, false));
     return error ? eddy_fail(-error, "$%s: %s", variable, eddy_last_error()) : 0;
 }

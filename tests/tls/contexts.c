@@ -140,6 +140,70 @@ TEST_ONCE(contexts, name_what_is_wrong_with_a_file)
     CHECK_LACKS(eddy_last_error(), "PRIVATE");
 }
 
+static const char *append_bytes(const char *path, const void *data, size_t size)
+{
+    FILE *file = fopen(path, "ab");
+    CHECK(file && fwrite(data, size, 1, file) == 1 && fclose(file) == 0);
+    return path;
+}
+
+static const char *append_utf16(const char *path, const char *text, bool is_big_endian)
+{
+    char wide[4096] = {0};
+    memcpy(wide, is_big_endian ? "\xfe\xff" : "\xff\xfe", 3);
+    size_t size = 2;
+    for (; *text; size += 2)
+        wide[size + is_big_endian] = *text++;
+    return append_bytes(path, wide, size);
+}
+
+TEST_ONCE(contexts, load_utf16)
+{
+    struct rig *rig = new_rig(OPTIONS(.never_resumes = true), NULL);
+    const struct certificate *leaf = CERTIFICATE(.subject = "leaf", .names = LOOPBACK_NAMES);
+    for (int is_big_endian = 0; is_big_endian < 2; is_big_endian++) {
+        const char *path = append_utf16(save_text("%s", ""), "# -----BEGIN\r\n", is_big_endian);
+        const char *unmarked = append_bytes(save_text("%s", ""), &"\n\0\n\0\n"[is_big_endian], 4);
+        append_utf16(path, with_line_ends(leaf->chain_text, "\r\n"), is_big_endian);
+        check_serves(rig, SOURCE(.chain_file = append_utf16(path, leaf->key_text, is_big_endian)));
+        check_serves(rig, SOURCE(.chain_file = path, .key_file = append_utf16(
+                                                         unmarked, leaf->key_text, is_big_endian)));
+    }
+    free_rig(rig);
+}
+
+TEST_ONCE(contexts, name_a_binary_file)
+{
+    const struct certificate *good = loopback_certificate();
+    unsigned char *der = NULL, *key_der = NULL;
+    size_t size = (size_t)i2d_X509(good->x509, &der);
+    size_t key_size = (size_t)i2d_PrivateKey(good->key, &key_der);
+    const char *chain = append_bytes(save_text("%s", ""), der, size);
+    const char *key = append_bytes(save_text("%s", ""), key_der, key_size);
+    check_refused(eddy_tls_server_context(chain, good->key_file, NULL), EINVAL, "is DER");
+    check_refused(eddy_tls_server_context(good->chain_file, key, NULL), EINVAL, "is DER");
+    check_refused(eddy_tls_client_context(OPTIONS(.trust_path = chain)), EINVAL, "is DER");
+    setenv("SSL_CERT_FILE", chain, 1);
+    check_refused(eddy_tls_client_context(NULL), EINVAL, "is DER");
+
+    /* Files that lie beside the PEM in a folder are no fault, and nor is a NUL at the end. */
+    append_bytes(save_text("%s", good->chain_text), "\0\n", 2);
+    char folder[256];
+    snprintf(folder, sizeof folder, "%s", chain);
+    eddy_tls_context *context = eddy_tls_client_context(OPTIONS(.trust_path = dirname(folder)));
+    CHECK(context);
+    eddy_tls_context_release(context);
+
+    const char *mixed[] = {
+        append_bytes(save_text("%s", good->chain_text), der, size),
+        append_utf16(save_text("%s", good->chain_text), good->chain_text, false)};
+    for (size_t i = 0; i < 2; i++)
+        check_refused(eddy_tls_server_context(mixed[i], good->key_file, NULL), EINVAL,
+                      "binary data after its PEM");
+    OPENSSL_free(der);
+    OPENSSL_free(key_der);
+}
+
 static const char *old_encrypted_key_file(const struct certificate *certificate)
 {
     BIO *memory = BIO_new(BIO_s_mem());
@@ -175,6 +239,19 @@ TEST_ONCE(contexts, never_prompt_for_a_password)
         eddy_tls_context_release(context);
     }
     CHECK_STR(read_text(input.reader), "secret\n");
+}
+
+TEST_ONCE(contexts, do_not_blame_the_password_for_an_old_cipher)
+{
+    if (EVP_CIPHER_fetch(NULL, "DES-CBC", NULL))
+        skip_test("this system's OpenSSL has DES");
+    const char *key = save_text("-----BEGIN EC %s-----\nProc-Type: 4,ENCRYPTED\n"
+                                "DEK-Info: DES-CBC,0011223344556677\n\nAAAAAAAAAAA=\n"
+                                "-----END EC %s-----\n",
+                                "PRIVATE KEY", "PRIVATE KEY");
+    check_refused(context_from(SOURCE(.chain_file = loopback_certificate()->chain_file,
+                                      .key_file = key, .password = "secret")),
+                  EINVAL, "legacy provider");
 }
 
 static eddy_tls_context *server_with(const eddy_tls_options *options)
