@@ -66,8 +66,8 @@ typedef struct eddy_tls_options {
      */
     const char *alpn;
     /**
-     * OpenSSL's names, separated by colons. A version of TLS that none of the ciphers is for keeps
-     * its default: the system's choice, without the weak ones.
+     * OpenSSL's names, in any case, separated by colons. A version of TLS that none of the ciphers
+     * is for keeps its default: the system's choice, without the weak ones.
      */
     const char *ciphers, *groups;
     /** For the handshake. The default is 30 s; EDDY_FOREVER is none. */
