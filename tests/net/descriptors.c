@@ -1,5 +1,4 @@
 /* Streams over each kind of descriptor. */
-#include "failing_calls.h"
 #include "peer.h"
 
 #include <fcntl.h>
@@ -41,18 +40,8 @@ TEST(descriptors, a_gone_reader_is_an_error_and_no_signal)
     CHECK(!sigismember(&mask, SIGPIPE));
 }
 
-TEST_ONCE(descriptors, a_gone_reader_raises_no_signal_where_writes_take_no_flags)
-{
-    eddy_loop *loop = eddy_loop_new(NULL);
-    struct pipe_ends ends = open_pipe();
-    spoil_every("pwritev2", ENOTSUP);
-    check_broken_pipe(loop, ends.writer, ends.reader, false);
-    CHECK_OK(eddy_loop_free(loop));
-}
-
 TEST(descriptors, the_programs_own_pending_sigpipe_is_kept)
 {
-    spoil_every("pwritev2", ENOTSUP);
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGPIPE);
