@@ -29,14 +29,7 @@ foreach name, ends : {
 endforeach
 
 bench_system = host_machine.system()
-bench_has_sysctl = cc.has_function(
-  'sysctlbyname',
-  prefix: '#include <sys/types.h>\n#include <sys/sysctl.h>',
-)
-bench_cpu_sysctl = {'darwin': 'machdep.cpu.brand_string', 'netbsd': 'machdep.cpu_brand'}.get(
-  bench_system,
-  'hw.model',
-)
+subdir('driver')
 
 # A folder of workloads adds its descriptions to bench_catalogs, and a dictionary to bench_families
 # that gives its sources for each helper: 'eddy', 'libev', 'libevent', 'libuv', 'glib' or 'epoll'.
@@ -54,33 +47,9 @@ subdir('streams')
 
 eddy_bench = executable(
   'eddy-bench',
-  files(
-    'driver/catalog.c',
-    'driver/contenders.c',
-    'driver/csv.c',
-    'driver/helper.c',
-    'driver/json.c',
-    'driver/listings.c',
-    'driver/machine.c',
-    'driver/main.c',
-    'driver/measure.c',
-    'driver/messages.c',
-    'driver/options.c',
-    'driver/plan.c',
-    'driver/ranking.c',
-    'driver/results.c',
-    'driver/svg.c',
-    'driver/table.c',
-    'driver/words.c',
-    bench_has_sysctl ? 'driver/cpu_sysctl.c' : 'driver/cpu_procfs.c',
-  ),
+  bench_driver_sources,
   bench_catalogs,
-  include_directories: include_directories('driver'),
-  c_args: [
-    '-DHELPERS_FROM_BINDIR="@0@"'.format(bench_paths['bin_to_helpers']),
-    '-DCPU_MODEL_SYSCTL="@0@"'.format(bench_cpu_sysctl),
-  ],
-  dependencies: [eddy_dep, cc.find_library('m', required: false)],
+  dependencies: [bench_driver_dep, eddy_dep],
   install: true,
   install_rpath: own_folder / bench_paths['bin_to_lib'],
 )

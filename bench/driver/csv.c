@@ -1,5 +1,6 @@
 /* Every record carries the machine and the version, so that files can be joined. */
 #include "report.h"
+#include "table.h"
 
 static void print_quoted(const char *text)
 {
@@ -17,7 +18,7 @@ static void print_record(const struct machine *machine, const struct row *row,
 {
     const struct contender *contender = figure->contender;
     printf("%s,%s,%zu,%zu,%.6g,%s,%.4g,%.6g,%.6g,%zu,%s", contender->name, row->workload->name,
-           row->size, row->active, figure->median, row->workload->unit, figure->spread,
+           row->size, row->active, figure->median, row->workload->unit, figure_spread(figure),
            figure->least, figure->most, figure->sample_count, contender->library);
     print_quoted(contender->status);
     print_quoted(machine->kernel);
@@ -36,4 +37,7 @@ void print_csv(const struct results *results)
     }
     for (size_t i = 0; i < results->omission_count; i++)
         warn_user("left out %s: %s", results->omissions[i].what, results->omissions[i].reason);
+    char text[MESSAGE_SIZE];
+    if (is_busy(results_usage(results)))
+        warn_user("%s", describe_busy(results_usage(results), text));
 }

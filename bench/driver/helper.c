@@ -42,8 +42,10 @@ static bool find_self(const char *name, char self[PATH_MAX])
 
 static bool find_helper(const char *library, char path[PATH_MAX])
 {
-    return snprintf(path, PATH_MAX, "%s/eddy-bench-%s", folder, library) < PATH_MAX &&
-           is_program(path);
+    int length = strchr(library, '/')
+                     ? snprintf(path, PATH_MAX, "%s", library)
+                     : snprintf(path, PATH_MAX, "%s/eddy-bench-%s", folder, library);
+    return length < PATH_MAX && is_program(path);
 }
 
 void helpers_locate(const char *argv0)

@@ -25,7 +25,10 @@ struct helper {
 /* Finds the helpers: beside the program in a build folder, or in its prefix's libexec folder. */
 void helpers_locate(const char *argv0);
 
-/* `arguments` ends with NULL. After a failure here or below, the other calls do nothing. */
+/*
+ * Starts a library's helper, or the program at that path if `library` has a slash. `arguments` ends
+ * with NULL. After a failure here or below, the other calls do nothing.
+ */
 void helper_start(struct helper *helper, const char *library, const char *const *arguments);
 
 void helper_request_run(struct helper *helper);

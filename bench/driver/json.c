@@ -1,4 +1,7 @@
+#include "advice.h"
 #include "report.h"
+
+#include <math.h>
 
 static void print_string(const char *text)
 {
@@ -34,6 +37,11 @@ static void print_ratio(const char *name, double ratio)
         printf(", \"%s\": null", name);
 }
 
+static void print_flag(const char *before, const char *name, bool flag)
+{
+    printf("%s\"%s\": %s", before, name, flag ? "true" : "false");
+}
+
 static const char *name_of(const struct figure *figure)
 {
     return figure ? figure->contender->name : NULL;
@@ -67,8 +75,8 @@ static void print_figure(const struct row *row, const struct figure *figure)
     print_sizes(row);
     printf(", \"value\": %.6g", figure->median);
     print_member(", ", "unit", row->workload->unit);
-    printf(", \"spread\": %.4g, \"min\": %.6g, \"max\": %.6g, \"samples\": [", figure->spread,
-           figure->least, figure->most);
+    printf(", \"spread\": %.4g, \"min\": %.6g, \"max\": %.6g, \"samples\": [",
+           figure_spread(figure), figure->least, figure->most);
     for (size_t i = 0; i < figure->sample_count; i++)
         printf("%s%.6g", i ? ", " : "", figure->samples[i]);
     printf("]}");
@@ -99,6 +107,7 @@ static void print_rows(const struct results *results)
         print_member(i ? ",\n    {" : "\n    {", "workload", row->workload->name);
         print_sizes(row);
         print_member(", ", "winner", name_of(row_winner(row)));
+        print_flag(", ", "tie", row_is_tied(row));
         print_member(", ", "backend", name_of(reference));
         print_member(", ", "best_peer", name_of(peer));
         print_ratio("ratio", advantage(reference, peer));
@@ -119,9 +128,22 @@ static void print_omissions(const struct results *results)
     printf("\n  ]");
 }
 
+static void print_verdict(const struct results *results)
+{
+    static struct advice advice;
+    advise(&advice, results);
+    print_member("{\n  ", "advice", advice.choice ? name_of(&advice.choice->cost) : NULL);
+    print_flag(",\n  ", "busy", advice.busy);
+    if (isnan(others_share(advice.usage)))
+        printf(",\n  \"other_load\": null");
+    else
+        printf(",\n  \"other_load\": %.3f", others_share(advice.usage));
+}
+
 void print_json(const struct results *results)
 {
-    print_member("{\n  ", "kernel", results->machine.kernel);
+    print_verdict(results);
+    print_member(",\n  ", "kernel", results->machine.kernel);
     print_member(",\n  ", "cpu", results->machine.cpu);
     printf(",\n  \"cpu_count\": %ld", results->machine.cpu_count);
     print_versions(&results->contenders);

@@ -54,27 +54,22 @@ static void flush_output(FILE *out, const char *name)
 
 static void measure_and_print(struct results *results, const struct options *options)
 {
-    if (options->format == FORMAT_TABLE || options->format == FORMAT_SUMMARY)
-        print_heading(results);
+    const char *backend = getenv("EDDY_BACKEND");
+    if (backend && *backend)
+        warn_user("EDDY_BACKEND is set, but ignored here; --backends chooses what to measure");
     for (size_t i = 0; i < results->row_count; i++) {
-        struct row *row = &results->rows[i];
         char label[LABEL_SIZE];
-        flush_output(stdout, "standard output");
-        show_progress(i, results->row_count, row_label(row, label));
-        measure_row(results, row, options->milliseconds);
-        clear_progress();
-        if (options->format == FORMAT_TABLE)
-            print_row(row);
+        show_progress(i, results->row_count, row_label(&results->rows[i], label));
+        measure_row(results, &results->rows[i], options->milliseconds);
     }
+    clear_progress();
 
-    if (options->format == FORMAT_JSON) {
+    if (options->format == FORMAT_JSON)
         print_json(results);
-    } else if (options->format == FORMAT_CSV) {
+    else if (options->format == FORMAT_CSV)
         print_csv(results);
-    } else {
-        print_summary(results);
-        print_ranking(results);
-    }
+    else
+        print_report(results, options->format);
 }
 
 static void benchmark(struct results *results, const struct options *options, const char *argv0)

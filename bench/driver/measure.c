@@ -77,6 +77,7 @@ void measure_row(struct results *results, struct row *row, size_t milliseconds)
 {
     static struct helper helpers[MAX_CONTENDERS];
     size_t runs = row->workload->needs_fresh_process ? 1 : RUNS_IN_A_PROCESS;
+    struct usage start = read_usage();
     for (size_t first = 0; first < row->repeats; first += runs) {
         start_helpers(row, helpers, milliseconds);
         for (size_t round = first; round < first + runs && round < row->repeats; round++)
@@ -84,6 +85,7 @@ void measure_row(struct results *results, struct row *row, size_t milliseconds)
         end_helpers(row, helpers);
         drop_failures(results, row, helpers);
     }
+    row->usage = usage_since(start);
     for (size_t i = 0; i < row->figure_count; i++)
         figure_summarize(&row->figures[i]);
 }

@@ -12,6 +12,8 @@ enum {
     LINE_WIDTH = 79,
 };
 
+const char *program_name = "eddy-bench";
+
 static bool progress_shown;
 
 void show_progress(size_t done, size_t total, const char *label)
@@ -35,7 +37,7 @@ __attribute__((format(printf, 1, 0))) static void write_message(const char *form
                                                                 va_list arguments)
 {
     clear_progress();
-    (void)fputs("eddy-bench: ", stderr);
+    (void)fprintf(stderr, "%s: ", program_name);
     (void)vfprintf(stderr, format, arguments);
     (void)fputc('\n', stderr);
 }
@@ -63,7 +65,7 @@ void refuse_usage(const char *format, ...)
     va_start(arguments, format);
     write_message(format, arguments);
     va_end(arguments);
-    (void)fputs("Try 'eddy-bench --help'.\n", stderr);
+    (void)fprintf(stderr, "Try '%s --help'.\n", program_name);
     exit(2);
 }
 

@@ -10,6 +10,9 @@ enum {
     MESSAGE_SIZE = 512
 };
 
+/* What each message starts with. */
+extern const char *program_name;
+
 void warn_user(const char *format, ...) PRINTF_LIKE(1);
 
 /* Exits with status 1. */

@@ -19,6 +19,7 @@ enum {
 enum {
     OPTION_JSON = 256,
     OPTION_CSV,
+    OPTION_DETAILS,
     OPTION_SUMMARY,
     OPTION_SVG,
     OPTION_LIST_BACKENDS,
@@ -35,6 +36,7 @@ static const struct option long_options[] = {
     {"repeats", required_argument, NULL, 'r'},
     {"duration", required_argument, NULL, 'd'},
     {"quick", no_argument, NULL, 'q'},
+    {"details", no_argument, NULL, OPTION_DETAILS},
     {"summary", no_argument, NULL, OPTION_SUMMARY},
     {"json", no_argument, NULL, OPTION_JSON},
     {"csv", no_argument, NULL, OPTION_CSV},
@@ -49,7 +51,8 @@ static const struct option long_options[] = {
 void print_help(void)
 {
     (void)fputs("Usage: eddy-bench [OPTION]...\n"
-                "Measure eddy's backends on this machine, beside libev, libevent and libuv.\n"
+                "Tell which of eddy's backends to use on this machine, and how eddy compares\n"
+                "with libev, libevent and libuv.\n"
                 "With no options it runs every workload on every backend, in about a minute.\n"
                 "\n"
                 "  -q, --quick           fewer sizes and shorter runs: under 15 seconds\n"
@@ -64,7 +67,8 @@ void print_help(void)
                 "  -r, --repeats N       runs for each figure (5; 3 if quick or slow)\n"
                 "  -d, --duration MS     length of a run in milliseconds (8; 5 if quick)\n"
                 "\n"
-                "      --summary         print one line for each row, without the bars\n"
+                "      --summary         print one line for each row, however many there are\n"
+                "      --details         print every figure of every row, with its spread\n"
                 "      --json            print JSON\n"
                 "      --csv             print CSV\n"
                 "      --svg FILE        also draw the chain's cost against the number of fds\n"
@@ -124,8 +128,8 @@ static size_t one_count(const char *option, const char *text, size_t most)
 
 static void set_format(struct options *options, enum format format)
 {
-    if (options->format != FORMAT_TABLE && options->format != format)
-        refuse_usage("choose only one of --summary, --json and --csv");
+    if (options->format != FORMAT_FITTED && options->format != format)
+        refuse_usage("choose only one of --details, --summary, --json and --csv");
     options->format = format;
 }
 
@@ -169,6 +173,9 @@ static void apply(struct options *options, int option, const char *last_argument
         break;
     case 'q':
         options->quick = true;
+        break;
+    case OPTION_DETAILS:
+        set_format(options, FORMAT_DETAILS);
         break;
     case OPTION_SUMMARY:
         set_format(options, FORMAT_SUMMARY);

@@ -12,7 +12,9 @@ enum {
 };
 
 enum format {
-    FORMAT_TABLE,
+    /* The fullest table that fits a screen or two. */
+    FORMAT_FITTED,
+    FORMAT_DETAILS,
     FORMAT_SUMMARY,
     FORMAT_JSON,
     FORMAT_CSV,

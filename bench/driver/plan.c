@@ -115,7 +115,10 @@ static void add_row(const struct planner *planner, const struct workload *worklo
                     struct workload_case sizes)
 {
     struct results *results = planner->results;
-    struct row row = {workload, sizes.size, sizes.active, planner->options->repeats, NULL, 0};
+    struct row row = {.workload = workload,
+                      .size = sizes.size,
+                      .active = sizes.active,
+                      .repeats = planner->options->repeats};
     if (row.active > row.size || is_planned(results, &row) || !fits_fd_limit(planner, &row))
         return;
     if (row.repeats == 0 && (sizes.flags & CASE_ONCE))
@@ -126,10 +129,8 @@ static void add_row(const struct planner *planner, const struct workload *worklo
     }
     for (size_t i = 0; i < results->contenders.count; i++) {
         const struct contender *contender = &results->contenders.items[i];
-        if (!takes_part(contender, workload, sizes.flags))
-            continue;
-        row.figures = resize_array(row.figures, row.figure_count + 1, sizeof *row.figures);
-        row.figures[row.figure_count++] = (struct figure){.contender = contender};
+        if (takes_part(contender, workload, sizes.flags))
+            row_add_figure(&row, contender);
     }
     if (row.figure_count == 0)
         return;

@@ -7,13 +7,9 @@
 
 #include <stdio.h>
 
-/* The table, on standard output: its heading, each row as it is measured, and the summary. */
-void print_heading(const struct results *results);
-void print_row(const struct row *row);
-void print_summary(const struct results *results);
-
-/* Orders eddy's backends by their cost on the rows that move data. */
-void print_ranking(const struct results *results);
+/* For people, on standard output: the advice, and then the figures. */
+void print_report(const struct results *results, enum format format);
+void print_advice(const struct results *results);
 
 void print_json(const struct results *results);
 void print_csv(const struct results *results);

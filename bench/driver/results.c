@@ -2,9 +2,14 @@
 
 #include "words.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Luck in the layout of memory moves every run of a process by this much, unseen in their spread.
+ */
+static const double least_gap = 0.03;
 
 void results_omit(struct results *results, const char *what, const char *reason)
 {
@@ -21,6 +26,22 @@ void results_free(struct results *results)
         free(results->rows[i].figures);
     free(results->rows);
     free(results->omissions);
+}
+
+struct usage results_usage(const struct results *results)
+{
+    struct usage sum = {0};
+    for (size_t i = 0; i < results->row_count; i++)
+        usage_add(&sum, results->rows[i].usage);
+    return sum;
+}
+
+struct figure *row_add_figure(struct row *row, const struct contender *contender)
+{
+    row->figures = resize_array(row->figures, row->figure_count + 1, sizeof *row->figures);
+    struct figure *figure = &row->figures[row->figure_count++];
+    *figure = (struct figure){.contender = contender};
+    return figure;
 }
 
 static int compare_samples(const void *left, const void *right)
@@ -49,8 +70,12 @@ void figure_summarize(struct figure *figure)
     figure->median = quantile(sorted, count, 0.5);
     figure->lower_quartile = quantile(sorted, count, 0.25);
     figure->upper_quartile = quantile(sorted, count, 0.75);
+}
+
+double figure_spread(const struct figure *figure)
+{
     double width = figure->upper_quartile - figure->lower_quartile;
-    figure->spread = figure->median > 0 ? width / 2 / figure->median : 0;
+    return figure->median > 0 ? width / 2 / figure->median : 0;
 }
 
 const char *row_label(const struct row *row, char label[LABEL_SIZE])
@@ -121,8 +146,21 @@ double advantage(const struct figure *figure, const struct figure *other)
     return other->median / figure->median;
 }
 
-bool are_level(const struct figure *figure, const struct figure *other)
+bool are_tied(const struct figure *figure, const struct figure *other)
 {
+    if (fabs(figure->median - other->median) <= least_gap * fmin(figure->median, other->median))
+        return true;
     return figure->lower_quartile <= other->upper_quartile &&
            other->lower_quartile <= figure->upper_quartile;
+}
+
+bool row_is_tied(const struct row *row)
+{
+    const struct figure *winner = row_winner(row);
+    for (size_t i = 0; i < row->figure_count; i++) {
+        const struct figure *figure = &row->figures[i];
+        if (figure != winner && figure->contender->role != ROLE_FLOOR && are_tied(figure, winner))
+            return true;
+    }
+    return false;
 }

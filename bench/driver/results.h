@@ -17,8 +17,6 @@ struct figure {
     double samples[MAX_REPEATS];
     size_t sample_count;
     double median, least, most, lower_quartile, upper_quartile;
-    /* Half the distance between the quartiles, as a share of the median. */
-    double spread;
 };
 
 /* One workload at one size. After measuring, it holds only the figures that succeeded. */
@@ -27,6 +25,7 @@ struct row {
     size_t size, active, repeats;
     struct figure *figures;
     size_t figure_count;
+    struct usage usage;
 };
 
 /* A contender or a row that wasn't measured. */
@@ -49,8 +48,17 @@ struct results {
 void results_omit(struct results *results, const char *what, const char *reason);
 void results_free(struct results *results);
 
-/* Works out the median, the range and the spread from the samples. */
+/* What other programs took of the machine while the rows were measured. */
+struct usage results_usage(const struct results *results);
+
+/* Gives the contender a place in the row. */
+struct figure *row_add_figure(struct row *row, const struct contender *contender);
+
+/* Works out the median, the range and the quartiles from the samples. */
 void figure_summarize(struct figure *figure);
+
+/* Half the distance between the quartiles, as a share of the median. */
+double figure_spread(const struct figure *figure);
 
 /* Writes such as "chain, 1,000 pairs, 100 active", and returns `label`. */
 const char *row_label(const struct row *row, char label[LABEL_SIZE]);
@@ -71,7 +79,11 @@ const struct figure *row_counterpart(const struct row *row, const struct figure 
 /* How many times better `figure` is than `other`; 0 if either is missing or zero. */
 double advantage(const struct figure *figure, const struct figure *other);
 
-/* True if the middle halves of their samples overlap. */
-bool are_level(const struct figure *figure, const struct figure *other);
+/* The one rule for a tie: the middle halves of the samples overlap, or the medians are within 3%.
+ */
+bool are_tied(const struct figure *figure, const struct figure *other);
+
+/* True if the row's winner ties with another contender, apart from the floor. */
+bool row_is_tied(const struct row *row);
 
 #endif

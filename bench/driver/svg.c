@@ -1,295 +1,311 @@
-/* The chain's cost against its descriptors, on log scales: a panel for each number active. */
+/*
+ * The chain's cost against its descriptors. Each backend has a column of panels, and each number of
+ * active pairs a line of them. All share their log scales, and none has more than three series.
+ */
 #include "report.h"
+#include "table.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
 enum {
-    PANEL_WIDTH = 340,
-    PANEL_HEIGHT = 360,
-    PANEL_GAP = 72,
-    PANELS_TOP = 104,
-    LEGEND_WIDTH = 230,
-    LEGEND_LINE = 21,
-    BOTTOM_MARGIN = 58,
+    PANEL_WIDTH = 138,
+    PANEL_HEIGHT = 170,
+    COLUMN_STEP = PANEL_WIDTH + 10,
+    LINE_STEP = PANEL_HEIGHT + 34,
+    LEFT = 66,
+    TOP = 146,
     LEAST_WIDTH = 720,
-    /* Pixels that the labels of the descriptor axis need between them. */
-    LABEL_ROOM = 44,
+    /* Room for a label round the outermost points. */
+    SIDE_ROOM = 20,
+    HEAD_ROOM = 20,
+    FOOT_ROOM = 10,
 };
+
+/* The background is opaque, so the chart can be read on a page of the other kind too. */
+static const char style[] =
+    "<style>\n"
+    "text{fill:#1f2328}.page{fill:#fff}.panel{fill:#f3f5f7}.grid{stroke:#d8dee4}\n"
+    ".note{fill:#59636e}.eddy{color:#0a63c9}.peer{color:#d1600a}.base{color:#aab2bb}\n"
+    ".value{fill:#0a63c9;font-size:11px}\n"
+    "polyline{fill:none;stroke:currentColor;stroke-width:2.2}circle{fill:currentColor}\n"
+    "polyline.peer{stroke-width:1.5;stroke-dasharray:4 3}polyline.base{stroke-width:5}\n"
+    "path.peer{fill:none;stroke:currentColor;stroke-width:1.3}\n"
+    "@media(prefers-color-scheme:dark){\n"
+    "text{fill:#e6edf3}.page{fill:#0d1117}.panel{fill:#171d26}.grid{stroke:#30363d}\n"
+    ".note{fill:#9ba5b0}.eddy{color:#58a6ff}.peer{color:#f5a04a}.base{color:#555f6b}\n"
+    ".value{fill:#79b8ff}}\n"
+    "</style>\n";
+
+/* In the order of drawing. */
+enum series {
+    SERIES_BASE,
+    SERIES_PEER,
+    SERIES_OWN,
+    SERIES_COUNT,
+};
+
+static const char *const series_classes[] = {"base", "peer", "eddy"};
+static const char *const series_names[] = {"eddy's default backend", "the best peer of that kind",
+                                           "the panel's backend"};
 
 struct axis {
     double low, high;
 };
 
-struct panel {
-    size_t active;
-    int left;
+struct chart {
+    FILE *out;
+    const struct results *results;
     struct axis fds, cost;
+    const struct contender *columns[MAX_CONTENDERS];
+    int column_count;
+    /* The panel that is being drawn. */
+    const struct contender *contender;
+    size_t active;
+    int left, top;
 };
 
-/* A backend and the peers of its kind share a colour, and a peer's dashes tell its library. */
-static const struct {
-    const char *name, *value;
-} styles[][8] = {
-    {{"epoll", "#0072b2"},
-     {"kqueue", "#56b4e9"},
-     {"io_uring", "#009e73"},
-     {"poll", "#e69f00"},
-     {"select", "#d55e00"},
-     {"libev", "#cc79a7"},
-     {"libevent", "#7b52c4"},
-     {NULL, "#777777"}},
-    {{"eddy", "none"}, {"libev", "7 4"}, {"libevent", "2 3"}, {"libuv", "9 3 2 3"}, {NULL, "none"}},
-};
-
-enum style {
-    COLOUR,
-    DASHES,
-};
-
-static const char *look_up(enum style style, const char *name)
-{
-    size_t i = 0;
-    while (styles[style][i].name && strcmp(styles[style][i].name, name) != 0)
-        i++;
-    return styles[style][i].value;
-}
-
-static const char *colour_of(const struct contender *contender)
-{
-    if (contender->role == ROLE_FLOOR)
-        return "#000000";
-    return look_up(COLOUR, contender->counterpart ? contender->counterpart : contender->name);
-}
-
-PRINTF_LIKE(2) static void emit(FILE *out, const char *format, ...)
+PRINTF_LIKE(2) static void emit(const struct chart *chart, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    (void)vfprintf(out, format, arguments);
+    (void)vfprintf(chart->out, format, arguments);
     va_end(arguments);
 }
 
-static void draw_text(FILE *out, double x, double y, const char *attributes, const char *text)
+static void draw_text(const struct chart *chart, double x, double y, const char *attributes,
+                      const char *text)
 {
-    emit(out, "<text x='%.1f' y='%.1f' %s>", x, y, attributes);
+    emit(chart, "<text x='%.1f' y='%.1f' %s>", x, y, attributes);
     for (; *text; text++) {
         unsigned char byte = (unsigned char)*text;
         if (byte == '<' || byte == '>' || byte == '&' || byte > '~')
-            emit(out, "&#%d;", byte);
+            emit(chart, "&#%d;", byte);
         else
-            emit(out, "%c", byte < ' ' ? ' ' : byte);
+            emit(chart, "%c", byte < ' ' ? ' ' : byte);
     }
-    emit(out, "</text>\n");
+    emit(chart, "</text>\n");
 }
 
-static void begin_line(FILE *out, const struct contender *contender)
+/* Returns the chain's next row, or its first after NULL. */
+static const struct row *next_row(const struct chart *chart, const struct row *row)
 {
-    emit(out, "<polyline fill='none' stroke='%s' stroke-width='%s' stroke-dasharray='%s' points='",
-         colour_of(contender), contender->role & ROLES_EDDY ? "2.4" : "1.3",
-         look_up(DASHES, contender->library));
-}
-
-static bool is_charted(const struct row *row)
-{
-    return strcmp(row->workload->name, CHART_WORKLOAD) == 0 && row->figure_count > 0;
-}
-
-static bool is_in_panel(const struct row *row, const struct panel *panel)
-{
-    return is_charted(row) && row->active == panel->active;
+    const struct results *results = chart->results;
+    for (row = row ? row + 1 : results->rows; row < results->rows + results->row_count; row++) {
+        if (strcmp(row->workload->name, CHART_WORKLOAD) == 0 && row->figure_count > 0)
+            return row;
+    }
+    return NULL;
 }
 
 /* Returns the next larger number of active pairs, or 0. */
-static size_t next_active(const struct results *results, size_t after)
+static size_t next_active(const struct chart *chart, size_t after)
 {
     size_t next = 0;
-    for (size_t i = 0; i < results->row_count; i++) {
-        const struct row *row = &results->rows[i];
-        if (is_charted(row) && row->active > after && (next == 0 || row->active < next))
+    for (const struct row *row = NULL; (row = next_row(chart, row));) {
+        if (row->active > after && (next == 0 || row->active < next))
             next = row->active;
     }
     return next;
 }
 
-static void widen(struct axis *axis, double value, double margin)
+static const struct figure *figure_of(const struct row *row, const struct contender *contender,
+                                      enum series series)
 {
-    axis->low = fmin(axis->low, value / margin);
-    axis->high = fmax(axis->high, value * margin);
+    const struct figure *own = row_figure(row, contender);
+    bool is_default = contender->role == ROLE_DEFAULT_BACKEND;
+    if (!own || series == SERIES_OWN)
+        return own;
+    if (series == SERIES_BASE)
+        return is_default ? NULL : row_best(row, ROLE_DEFAULT_BACKEND);
+    return is_default ? row_best(row, ROLE_PEER) : row_counterpart(row, own);
+}
+
+static void widen(struct axis *axis, double value)
+{
+    axis->low = fmin(axis->low, fmax(value, 1));
+    axis->high = fmax(axis->high, fmax(value, 1));
+}
+
+/* A peer has a column if it was named, or if none of eddy's backends has one. */
+static void add_columns(struct chart *chart, unsigned roles)
+{
+    const struct contenders *contenders = &chart->results->contenders;
+    for (size_t i = 0; i < contenders->count; i++) {
+        const struct contender *contender = &contenders->items[i];
+        if (!(contender->role & roles) && contender->choice != CHOSEN_BY_NAME)
+            continue;
+        bool has_figures = false;
+        for (const struct row *row = NULL; (row = next_row(chart, row));) {
+            for (enum series series = 0; series < SERIES_COUNT; series++) {
+                const struct figure *figure = figure_of(row, contender, series);
+                if (!figure)
+                    continue;
+                has_figures = true;
+                widen(&chart->fds, (double)row->size);
+                widen(&chart->cost, figure->median);
+            }
+        }
+        if (has_figures)
+            chart->columns[chart->column_count++] = contender;
+    }
 }
 
 static double share_of(struct axis axis, double value)
 {
-    return log(value / axis.low) / log(axis.high / axis.low);
+    return axis.high > axis.low ? log(fmax(value, 1) / axis.low) / log(axis.high / axis.low) : 0.5;
 }
 
-static double x_of(const struct panel *panel, const struct row *row)
+static double x_of(const struct chart *chart, size_t fds)
 {
-    return panel->left + ((double)PANEL_WIDTH * share_of(panel->fds, (double)row->size));
+    double share = share_of(chart->fds, (double)fds);
+    return chart->left + SIDE_ROOM + ((PANEL_WIDTH - (2 * SIDE_ROOM)) * share);
 }
 
-static double y_of(const struct panel *panel, double cost)
+static double y_of(const struct chart *chart, double cost)
 {
-    return (double)PANELS_TOP + ((double)PANEL_HEIGHT * (1 - share_of(panel->cost, fmax(cost, 1))));
+    double share = 1 - share_of(chart->cost, cost);
+    return chart->top + HEAD_ROOM + ((PANEL_HEIGHT - HEAD_ROOM - FOOT_ROOM) * share);
 }
 
-static void fit_axes(struct panel *panel, const struct results *results)
+static void draw_cost_axis(const struct chart *chart)
 {
-    panel->fds = panel->cost = (struct axis){INFINITY, 0};
-    for (size_t i = 0; i < results->row_count; i++) {
-        const struct row *row = &results->rows[i];
-        if (!is_in_panel(row, panel))
-            continue;
-        widen(&panel->fds, (double)row->size, 1.15);
-        for (size_t j = 0; j < row->figure_count; j++)
-            widen(&panel->cost, fmax(row->figures[j].median, 1), 1.15);
-    }
-}
-
-static void draw_cost_axis(FILE *out, const struct panel *panel)
-{
-    static const double wide[] = {1, 2, 5, 0};
-    static const double narrow[] = {1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 0};
-    const double *steps = panel->cost.high / panel->cost.low > 12 ? wide : narrow;
-    for (int power = 0; power <= (int)log10(panel->cost.high); power++) {
-        for (const double *step = steps; *step > 0; step++) {
-            double cost = *step * pow(10, power);
-            if (cost < panel->cost.low || cost > panel->cost.high)
-                continue;
-            char label[WORD_SIZE];
-            (void)snprintf(label, sizeof label, "%g", cost / 1000);
-            double y = y_of(panel, cost);
-            emit(out, "<path d='M%d %.1fh%d' stroke='#e4e4e4'/>\n", panel->left, y, PANEL_WIDTH);
-            draw_text(out, panel->left - 6, y + 4, "text-anchor='end'", label);
-        }
-    }
-}
-
-static void draw_fd_axis(FILE *out, const struct panel *panel, const struct results *results)
-{
-    double last_x = -LABEL_ROOM;
-    for (size_t i = 0; i < results->row_count; i++) {
-        const struct row *row = &results->rows[i];
-        if (!is_in_panel(row, panel) || x_of(panel, row) - last_x < (double)LABEL_ROOM)
+    for (int power = 0; power <= (int)log10(chart->cost.high) + 1; power++) {
+        double cost = pow(10, power);
+        double y = y_of(chart, cost);
+        if (cost < chart->cost.low || y < chart->top)
             continue;
         char label[WORD_SIZE];
-        last_x = x_of(panel, row);
-        emit(out, "<path d='M%.1f %dv%d' stroke='#e4e4e4'/>\n", last_x, PANELS_TOP, PANEL_HEIGHT);
-        draw_text(out, last_x, PANELS_TOP + PANEL_HEIGHT + 18, "text-anchor='middle'",
-                  with_commas(row->size, label));
+        (void)snprintf(label, sizeof label, "%g", cost / 1000);
+        emit(chart, "<path class='grid' d='M%d %.1fh%d'/>\n", chart->left, y, PANEL_WIDTH);
+        if (chart->left == LEFT)
+            draw_text(chart, LEFT - 6, y + 4, "class='note' text-anchor='end'", label);
     }
-    draw_text(out, panel->left + ((double)PANEL_WIDTH / 2), PANELS_TOP + PANEL_HEIGHT + 40,
-              "text-anchor='middle'", "watched fds");
 }
 
-static void draw_series(FILE *out, const struct panel *panel, const struct results *results,
-                        const struct contender *contender)
+static void draw_point(const struct chart *chart, const struct row *row,
+                       const struct figure *figure, enum series series, bool is_labelled)
 {
-    bool begun = false;
-    for (size_t i = 0; i < results->row_count; i++) {
-        const struct row *row = &results->rows[i];
-        const struct figure *figure = is_in_panel(row, panel) ? row_figure(row, contender) : NULL;
+    double x = x_of(chart, row->size);
+    double y = y_of(chart, figure->median);
+    if (series == SERIES_OWN)
+        emit(chart, "<circle class='eddy' cx='%.1f' cy='%.1f' r='3'>", x, y);
+    else
+        emit(chart, "<path class='peer' d='M%.1f %.1fm-6 0l6-6 6 6-6 6z'>", x, y);
+    emit(chart, "<title>%s: %.0f ns</title></%s>\n", figure->contender->name, figure->median,
+         series == SERIES_OWN ? "circle" : "path");
+    if (!is_labelled)
+        return;
+    char label[WORD_SIZE];
+    draw_text(chart, x, chart->top + PANEL_HEIGHT + 14,
+              "class='note' font-size='11' text-anchor='middle'", with_commas(row->size, label));
+    if (figure->median < 1e4)
+        (void)snprintf(label, sizeof label, "%.1f", figure->median / 1000);
+    else
+        with_commas((size_t)llround(figure->median / 1000), label);
+    const struct figure *peer = figure_of(row, chart->contender, SERIES_PEER);
+    if (peer && fabs(y - y_of(chart, peer->median)) < HEAD_ROOM)
+        y = fmin(y, y_of(chart, peer->median));
+    draw_text(chart, x, y - 9, "class='value' text-anchor='middle'", label);
+}
+
+static const struct figure *panel_figure(const struct chart *chart, const struct row *row,
+                                         enum series series)
+{
+    return row->active == chart->active ? figure_of(row, chart->contender, series) : NULL;
+}
+
+static void draw_series(const struct chart *chart, enum series series)
+{
+    emit(chart, "<polyline class='%s' points='", series_classes[series]);
+    for (const struct row *row = NULL; (row = next_row(chart, row));) {
+        const struct figure *figure = panel_figure(chart, row, series);
+        if (figure)
+            emit(chart, "%.1f,%.1f ", x_of(chart, row->size), y_of(chart, figure->median));
+    }
+    emit(chart, "'/>\n");
+
+    double free_from = 0;
+    for (const struct row *row = NULL; series != SERIES_BASE && (row = next_row(chart, row));) {
+        const struct figure *figure = panel_figure(chart, row, series);
         if (!figure)
             continue;
-        if (!begun)
-            begin_line(out, contender);
-        begun = true;
-        emit(out, "%.1f,%.1f ", x_of(panel, row), y_of(panel, figure->median));
-    }
-    if (begun)
-        emit(out, "'/>\n");
-}
-
-static void draw_points(FILE *out, const struct panel *panel, const struct row *row)
-{
-    for (size_t i = row->figure_count; i-- > 0;) {
-        const struct figure *figure = &row->figures[i];
-        const char *colour = colour_of(figure->contender);
-        emit(out,
-             "<circle cx='%.1f' cy='%.1f' r='3' stroke='%s' fill='%s'>"
-             "<title>%s: %.0f ns</title></circle>\n",
-             x_of(panel, row), y_of(panel, figure->median), colour,
-             figure->contender->role & ROLES_EDDY ? colour : "#ffffff", figure->contender->name,
-             figure->median);
+        bool is_labelled = series == SERIES_OWN && x_of(chart, row->size) >= free_from;
+        if (is_labelled)
+            free_from = x_of(chart, row->size) + (1.6 * SIDE_ROOM);
+        draw_point(chart, row, figure, series, is_labelled);
     }
 }
 
-static void draw_panel(FILE *out, struct panel *panel, const struct results *results)
+static void draw_line_of_panels(struct chart *chart)
 {
     char number[WORD_SIZE];
     char title[LABEL_SIZE];
-    (void)snprintf(title, sizeof title, "%s active", with_commas(panel->active, number));
-    draw_text(out, panel->left + ((double)PANEL_WIDTH / 2), PANELS_TOP - 10,
-              "text-anchor='middle' font-weight='bold'", title);
-    fit_axes(panel, results);
-    draw_cost_axis(out, panel);
-    draw_fd_axis(out, panel, results);
-    emit(out, "<rect x='%d' y='%d' width='%d' height='%d' fill='none' stroke='#999999'/>\n",
-         panel->left, PANELS_TOP, PANEL_WIDTH, PANEL_HEIGHT);
-    /* Backwards, so that eddy's lines lie on top. */
-    for (size_t i = results->contenders.count; i-- > 0;)
-        draw_series(out, panel, results, &results->contenders.items[i]);
-    for (size_t i = 0; i < results->row_count; i++) {
-        if (is_in_panel(&results->rows[i], panel))
-            draw_points(out, panel, &results->rows[i]);
+    (void)snprintf(title, sizeof title, "%s active", with_commas(chart->active, number));
+    draw_text(chart, -(chart->top + (PANEL_HEIGHT / 2.0)), 20,
+              "transform='rotate(-90)' text-anchor='middle' font-weight='bold'", title);
+    for (int i = 0; i < chart->column_count; i++) {
+        chart->contender = chart->columns[i];
+        chart->left = LEFT + (i * COLUMN_STEP);
+        (void)snprintf(title, sizeof title, "%s%s",
+                       chart->contender->role & ROLES_EDDY ? "eddy on " : "",
+                       chart->contender->name);
+        if (chart->top == TOP)
+            draw_text(chart, chart->left + (PANEL_WIDTH / 2.0), TOP - 9,
+                      "text-anchor='middle' font-weight='bold'", title);
+        emit(chart, "<rect class='panel' x='%d' y='%d' width='%d' height='%d'/>\n", chart->left,
+             chart->top, PANEL_WIDTH, PANEL_HEIGHT);
+        draw_cost_axis(chart);
+        for (enum series series = 0; series < SERIES_COUNT; series++)
+            draw_series(chart, series);
     }
 }
 
-static bool has_series(const struct results *results, const struct contender *contender)
+static void draw_heading(const struct chart *chart)
 {
-    for (size_t i = 0; i < results->row_count; i++) {
-        if (is_charted(&results->rows[i]) && row_figure(&results->rows[i], contender))
-            return true;
-    }
-    return false;
-}
+    const struct results *results = chart->results;
+    char line[2 * NAME_LIST_SIZE];
+    draw_text(chart, LEFT, 26, "font-size='17' font-weight='bold'",
+              "Microseconds of CPU to pass a byte along a chain of socket pairs");
+    draw_text(chart, LEFT, 46, "", "Less is better. All panels have the same log scales.");
+    (void)snprintf(line, sizeof line, "%s; %s", results->machine.kernel, results->machine.cpu);
+    draw_text(chart, LEFT, 64, "class='note'", line);
+    draw_text(chart, LEFT, 81, "class='note'", list_versions(&results->contenders, line));
+    if (is_busy(results_usage(results)))
+        draw_text(chart, LEFT, 97, "", describe_busy(results_usage(results), line));
 
-static void draw_legend(FILE *out, const struct results *results, int left)
-{
-    int y = PANELS_TOP + 6;
-    for (size_t i = 0; i < results->contenders.count; i++) {
-        const struct contender *contender = &results->contenders.items[i];
-        if (!has_series(results, contender))
-            continue;
-        char name[LABEL_SIZE];
-        (void)snprintf(name, sizeof name, "%s%s", contender->role & ROLES_EDDY ? "eddy on " : "",
-                       contender->name);
-        begin_line(out, contender);
-        emit(out, "%d,%d %d,%d'/>\n", left, y, left + 32, y);
-        draw_text(out, left + 40, y + 4, "", name);
-        y += LEGEND_LINE;
+    int x = LEFT;
+    for (int series = SERIES_COUNT; series-- > 0;) {
+        emit(chart, "<polyline class='%s' points='%d,110 %d,110'/>\n", series_classes[series], x,
+             x + 25);
+        draw_text(chart, x + 31, 114, "font-size='12'", series_names[series]);
+        x += 52 + (int)(6.2 * (double)strlen(series_names[series]));
     }
 }
 
 void write_svg(FILE *out, const struct results *results)
 {
-    int panels_end = 0;
-    for (size_t active = next_active(results, 0); active; active = next_active(results, active))
-        panels_end += PANEL_GAP + PANEL_WIDTH;
-    int width = panels_end + LEGEND_WIDTH > LEAST_WIDTH ? panels_end + LEGEND_WIDTH : LEAST_WIDTH;
-    int height = PANELS_TOP + PANEL_HEIGHT + BOTTOM_MARGIN;
-    emit(out,
+    struct chart chart = {
+        .out = out, .results = results, .fds = {INFINITY, 1}, .cost = {INFINITY, 1}, .top = TOP};
+    add_columns(&chart, ROLES_EDDY);
+    if (chart.column_count == 0)
+        add_columns(&chart, ROLES_PEERS | ROLE_FLOOR);
+    chart.cost.low = pow(10, floor(log10(chart.cost.low)));
+
+    int width = (int)fmax(LEFT + (chart.column_count * COLUMN_STEP), LEAST_WIDTH);
+    int height = TOP + FOOT_ROOM;
+    for (size_t active = next_active(&chart, 0); active; active = next_active(&chart, active))
+        height += LINE_STEP;
+    emit(&chart,
          "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d' "
-         "font-family='sans-serif' font-size='13' fill='#222222'>\n"
-         "<rect width='100%%' height='100%%' fill='#ffffff'/>\n",
-         width, height, width, height);
-
-    char line[2 * NAME_LIST_SIZE];
-    draw_text(out, PANEL_GAP, 28, "font-size='17' font-weight='bold'",
-              "CPU to pass a byte along a chain of socket pairs");
-    (void)snprintf(line, sizeof line, "%s; %s", results->machine.kernel, results->machine.cpu);
-    draw_text(out, PANEL_GAP, 48, "fill='#666666'", line);
-    draw_text(out, PANEL_GAP, 66, "fill='#666666'", list_versions(&results->contenders, line));
-    draw_text(out, -((double)PANELS_TOP + ((double)PANEL_HEIGHT / 2)), 22,
-              "transform='rotate(-90)' text-anchor='middle'",
-              "microseconds (log scale, less is better)");
-
-    struct panel panel = {.active = next_active(results, 0), .left = PANEL_GAP};
-    for (; panel.active; panel.active = next_active(results, panel.active)) {
-        draw_panel(out, &panel, results);
-        panel.left += PANEL_WIDTH + PANEL_GAP;
-    }
-    draw_legend(out, results, panels_end + 20);
-    emit(out, "</svg>\n");
+         "font-family='sans-serif' font-size='13'>\n%s"
+         "<rect class='page' width='100%%' height='100%%'/>\n",
+         width, height, width, height, style);
+    draw_heading(&chart);
+    for (; (chart.active = next_active(&chart, chart.active)); chart.top += LINE_STEP)
+        draw_line_of_panels(&chart);
+    draw_text(&chart, LEFT + (chart.column_count * COLUMN_STEP / 2.0), chart.top,
+              "text-anchor='middle'", "watched descriptors");
+    emit(&chart, "</svg>\n");
 }

@@ -1,13 +1,12 @@
-/* The results for people to read. */
-#include "report.h"
+#include "table.h"
 
 #include <langinfo.h>
 #include <locale.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
-    NAME_WIDTH = 23,
     BAR_WIDTH = 20,
     EIGHTHS = 8,
     /* A bar is cut off at this many times the row's best, so that the close ones stay readable. */
@@ -22,10 +21,18 @@ struct symbols {
 
 static const struct symbols unicode = {{"▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"}, "▶", "±"};
 static const struct symbols ascii = {{" ", " ", " ", "#", "#", "#", "#", "#"}, ">", "+-"};
-static const struct symbols *symbols = &ascii;
 
-/* At least three significant digits. */
-static const char *format_value(double value, char text[WORD_SIZE])
+static const struct symbols *symbols(void)
+{
+    static const struct symbols *chosen;
+    if (!chosen) {
+        bool has_utf8 = setlocale(LC_CTYPE, "") && strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+        chosen = has_utf8 ? &unicode : &ascii;
+    }
+    return chosen;
+}
+
+const char *format_value(double value, char text[WORD_SIZE])
 {
     if (value >= 100)
         return with_commas((size_t)llround(value), text);
@@ -39,30 +46,27 @@ static void print_bar(double share)
     for (int cell = 0; cell < BAR_WIDTH; cell++, eighths -= EIGHTHS) {
         const char *symbol = " ";
         if (share > 1 && cell == BAR_WIDTH - 1)
-            symbol = symbols->cut;
+            symbol = symbols()->cut;
         else if (eighths > 0)
-            symbol = symbols->blocks[(eighths < EIGHTHS ? eighths : EIGHTHS) - 1];
+            symbol = symbols()->blocks[(eighths < EIGHTHS ? eighths : EIGHTHS) - 1];
         printf("%s", symbol);
     }
 }
 
-static void print_spread(const struct figure *figure)
+void print_spread(const struct figure *figure)
 {
     char text[WORD_SIZE] = "?";
     if (figure->sample_count > 1)
-        (void)snprintf(text, sizeof text, "%.1f%%", figure->spread * 100);
-    printf(" %s%-6s ", symbols->plus_minus, text);
+        (void)snprintf(text, sizeof text, "%.1f%%", figure_spread(figure) * 100);
+    printf(" %s%-6s ", symbols()->plus_minus, text);
 }
 
-void print_heading(const struct results *results)
+const char *describe_busy(struct usage usage, char text[MESSAGE_SIZE])
 {
-    if (setlocale(LC_CTYPE, "") && strcmp(nl_langinfo(CODESET), "UTF-8") == 0)
-        symbols = &unicode;
-    const struct machine *machine = &results->machine;
-    char versions[NAME_LIST_SIZE];
-    printf("%s; %s; %ld CPUs\n%s\n", machine->kernel, machine->cpu, machine->cpu_count,
-           list_versions(&results->contenders, versions));
-    printf("Figures are medians, and less is better. Plain names are eddy's backends.\n");
+    (void)snprintf(text, MESSAGE_SIZE,
+                   "The machine was busy: other programs took %.0f%% of its CPU time.",
+                   others_share(usage) * 100);
+    return text;
 }
 
 static void print_remark(const struct row *row, const struct figure *figure)
@@ -70,18 +74,35 @@ static void print_remark(const struct row *row, const struct figure *figure)
     const struct figure *winner = row_winner(row);
     if (figure->contender->role == ROLE_FLOOR)
         printf(" floor");
-    else if (figure == winner)
-        printf(" winner");
-    else if (are_level(figure, winner))
-        printf(" level");
+    else if (are_tied(figure, winner))
+        printf(row_is_tied(row) ? " tie" : " winner");
     else if (advantage(winner, figure) > 0)
         printf(" %.2fx", advantage(winner, figure));
+}
+
+/* Long runs see the machine's speed drift, but the turns of one round share most of it. */
+static void print_ratio_by_rounds(const struct figure *figure, const struct figure *base)
+{
+    struct figure ratios = {0};
+    for (size_t i = 0; i < figure->sample_count; i++) {
+        if (base->samples[i] > 0)
+            ratios.samples[ratios.sample_count++] = figure->samples[i] / base->samples[i];
+    }
+    if (ratios.sample_count == 0)
+        return;
+    figure_summarize(&ratios);
+    printf(" %.2fx%s", ratios.median, figure != base && are_tied(figure, base) ? " tie" : "");
 }
 
 static void print_comparison(const struct figure *backend, const struct figure *other,
                              const char *relation)
 {
-    if (advantage(backend, other) > 0)
+    if (advantage(backend, other) <= 0)
+        return;
+    if (are_tied(backend, other))
+        printf("  %s ties with %s, %s (%.2fx)\n", backend->contender->name, relation,
+               other->contender->name, advantage(backend, other));
+    else
         printf("  %s is %.2fx as good as %s, %s\n", backend->contender->name,
                advantage(backend, other), relation, other->contender->name);
 }
@@ -102,7 +123,7 @@ static void print_comparisons(const struct row *row)
     }
 }
 
-void print_row(const struct row *row)
+void print_row(const struct row *row, const struct figure *base)
 {
     if (row->figure_count == 0)
         return;
@@ -123,67 +144,12 @@ void print_row(const struct row *row)
                format_value(figure->median, value), row->workload->unit);
         print_spread(figure);
         print_bar(full_bar > 0 ? figure->median / full_bar : 0);
-        print_remark(row, figure);
+        if (base)
+            print_ratio_by_rounds(figure, base);
+        else
+            print_remark(row, figure);
         printf("\n");
     }
-    print_comparisons(row);
-}
-
-static void print_summary_line(const struct row *row, int label_width)
-{
-    const struct figure *reference = row_reference(row);
-    const struct figure *peer = row_best(row, ROLES_PEERS);
-    const struct figure *winner = row_winner(row);
-    char label[LABEL_SIZE];
-    char ours[WORD_SIZE];
-    char theirs[WORD_SIZE];
-    char ratio[WORD_SIZE] = "-";
-    if (advantage(reference, peer) > 0)
-        (void)snprintf(ratio, sizeof ratio, "%.2fx%s", advantage(reference, peer),
-                       are_level(reference, peer) ? "=" : " ");
-    printf("%-*s %-5s %8s %9s %8s  %-*s ", label_width, row_label(row, label), row->workload->unit,
-           reference ? format_value(reference->median, ours) : "-",
-           peer ? format_value(peer->median, theirs) : "-", ratio, NAME_WIDTH,
-           peer ? peer->contender->name : "-");
-    if (winner && winner != peer)
-        printf("eddy on %s\n", winner->contender->name);
-    else
-        printf("%s\n", winner ? "the peer" : "-");
-}
-
-/* What row_reference() gives: the default backend, or else the only one or each row's best. */
-static const char *reference_name(const struct contenders *contenders)
-{
-    const char *name = "eddy";
-    size_t others = 0;
-    for (size_t i = 0; i < contenders->count; i++) {
-        const struct contender *contender = &contenders->items[i];
-        if (!contender->available || !(contender->role & ROLES_EDDY))
-            continue;
-        if (contender->role == ROLE_DEFAULT_BACKEND)
-            return contender->name;
-        name = others++ == 0 ? contender->name : "our best";
-    }
-    return name;
-}
-
-void print_summary(const struct results *results)
-{
-    int label_width = 0;
-    for (size_t i = 0; i < results->row_count; i++) {
-        char label[LABEL_SIZE];
-        int width = (int)strlen(row_label(&results->rows[i], label));
-        label_width = width > label_width ? width : label_width;
-    }
-    printf("\n%-*s %-5s %8s %9s %8s  %-*s %s\n", label_width, "row", "unit",
-           reference_name(&results->contenders), "best peer", "ratio ", NAME_WIDTH, "which peer",
-           "winner");
-    for (size_t i = 0; i < results->row_count; i++)
-        print_summary_line(&results->rows[i], label_width);
-    printf("A ratio above 1 is in eddy's favour; = marks a difference within the spread.\n");
-
-    if (results->omission_count > 0)
-        printf("\nLeft out:\n");
-    for (size_t i = 0; i < results->omission_count; i++)
-        printf("  %s: %s\n", results->omissions[i].what, results->omissions[i].reason);
+    if (!base)
+        print_comparisons(row);
 }

@@ -5,10 +5,13 @@ import io
 import json
 import os
 import pty
+import select
 import shutil
 import subprocess
 import tempfile
+import time
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -23,7 +26,7 @@ def run(*arguments, program=BENCH, limits=None, env=None, **options):
     if limits:
         command = ["sh", "-c", limits + ' && exec "$@"', "sh", *command]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    env = {**os.environ, "LD_LIBRARY_PATH": library_path(), **(env or {})}
+    env = {**os.environ, "EDDY_BACKEND": "", "LD_LIBRARY_PATH": library_path(), **(env or {})}
     return subprocess.run(command, encoding="utf-8", timeout=200, env=env, check=False, **options)
 
 
@@ -65,7 +68,7 @@ class BenchTest(unittest.TestCase):
         return [line.split()[0] for line in lines if "unavailable" not in line]
 
     def install(self, **scripts):
-        """Lays out a prefix with eddy's helper, and shell scripts in place of the others."""
+        """Lays out a prefix with eddy's helper, and these shell scripts as helpers."""
         program = self.folder / "a/b/prefix/bin/eddy-bench"
         program.parent.mkdir(parents=True)
         helpers = (program.parent / os.environ["EDDY_BENCH_HELPERS"]).resolve()
@@ -76,6 +79,7 @@ class BenchTest(unittest.TestCase):
         shutil.copy(BENCH.with_name("eddy-bench-eddy"), helpers)
         for library, script in scripts.items():
             helper = helpers / f"eddy-bench-{library}"
+            helper.unlink(missing_ok=True)
             helper.write_text(f'#!/bin/sh\n[ $# = 1 ] && exec echo "ready 9.9"\n{script}\n')
             helper.chmod(0o755)
         return program
@@ -125,6 +129,7 @@ class Options(BenchTest):
             (["-t", "1k"], "--threads needs"),
             (["-w", "chain", "-s", "5", "-a", "6"], "--active 6 is more than"),
             (["--json", "--csv"], "only one of"),
+            (["--details", "--summary"], "only one of"),
             (["-w", "signal", "--svg", self.folder / "x.svg"], "chain workload"),
         ]:
             with self.subTest(arguments):
@@ -241,16 +246,37 @@ class Formats(BenchTest):
     def test_a_comma_in_a_number_is_explained(self):
         self.assertIn("1k", self.refusal(2, "-s", "1,000"))
 
-    def test_only_overlapping_figures_are_level(self):
+    def test_a_tie_has_no_winner(self):
         program = self.install(
+            eddy=answering(11, 12.5, 13),
             libuv=answering(10, 12, 14),
             libev=answering(11, 13, 15),
             libevent=answering(36, 36, 900),
         )
-        peers = "libuv,native-libev,native-libevent"
-        table = self.output("-b", peers, "-w", "signal", "-r", "3", program=program)
-        self.assertRegex(table, r"native-libev .* level\n")
+        arguments = ("-b", "default,libuv,native-libev,native-libevent", "-w", "signal", "-r", "3")
+        table = self.output(*arguments, program=program)
+        self.assertRegex(table, r"native-libuv .* tie\n")
+        self.assertRegex(table, r"native-libev .* tie\n")
         self.assertRegex(table, r"native-libevent .* 3\.00x\n")
+        self.assertRegex(table, r"ties with the best peer, native-libuv")
+        self.assertRegex(table, r"signal .* 0\.96x= +native-libuv +tie\n")
+        self.assertTrue(self.report(*arguments, program=program)["rows"][0]["tie"])
+
+    def test_every_panel_of_the_chart_has_the_same_scales(self):
+        program = self.install(eddy="echo ready; read -r _; echo value $(($3 * 1000)); echo done")
+        chart = self.folder / "chart.svg"
+        arguments = ("-b", "poll,select", "-w", "chain", "-s", "2,20,200", "-a", "1,10")
+        self.output(*BRIEF, *arguments, "--svg", chart, program=program)
+        root = ElementTree.parse(chart).getroot()
+        places = {}
+        for shape in root:
+            if shape.get("class") == "panel":
+                left, top = float(shape.get("x")), float(shape.get("y"))
+            elif shape.tag == SVG + "circle":
+                place = (round(float(shape.get("cx")) - left), round(float(shape.get("cy")) - top))
+                places.setdefault(shape[0].text.split()[1], []).append(place)
+        self.assertEqual([len(found) for found in places.values()], [2, 4, 4])
+        self.assertEqual([len(set(found)) for found in places.values()], [1, 1, 1])
 
     def test_progress_only_on_a_terminal(self):
         self.assertEqual(run(*ONE_ROW).stderr, "")
@@ -260,6 +286,66 @@ class Formats(BenchTest):
         self.report(*ONE_ROW, stderr=theirs)
         os.set_blocking(ours, False)
         self.assertIn("deferred, 10 callbacks", os.read(ours, 4096).decode())
+
+
+class Advice(BenchTest):
+    """advice.c tests the judgement itself, where no real machine can be busy."""
+
+    def test_the_advice_comes_first_and_the_rest_fits_two_screens(self):
+        program = self.install(eddy=answering(10), libuv=answering(30))
+        arguments = (*BRIEF, "-b", "default,poll,select,libuv", "-s", "12")
+        lines = self.output(*arguments, program=program).splitlines()
+        self.assertEqual(
+            lines[0], f"Advice: keep the default backend, {self.available('default')[0]}."
+        )
+        self.assertLess(len(lines), 70)
+        self.assertLessEqual(max(len(line) for line in lines if " CPUs" not in line), 80)
+        self.assertIn(["post*", "3", "0", "0", "3.00x"], [line.split() for line in lines])
+        self.assertIn("--details", lines[-1])
+
+    def test_details_are_an_option_away(self):
+        program = self.install(eddy=answering(10))
+        arguments = (*BRIEF, "-b", "poll,select", "-w", "deferred", "-s", "1,2,3,4,5,6,7,8")
+        self.assertNotIn("\n  select ", self.output(*arguments, program=program))
+        details = self.output("--details", *arguments, program=program)
+        self.assertEqual(details.count("\n  select "), 8)
+
+    def test_an_ignored_variable_is_named(self):
+        result = run("--json", *ONE_ROW, env={"EDDY_BACKEND": "select"})
+        self.assertRegex(result.stderr, "EDDY_BACKEND .* ignored")
+        self.assertEqual(parse(result.stdout)["rows"][0]["backend"], self.available("default")[0])
+
+    @unittest.skipUnless(Path("/proc/stat").exists(), "only a load average tells of other programs")
+    def test_other_programs_are_noticed(self):
+        """The helper answers once this process, which is no part of eddy-bench, has worked."""
+        program = self.install(eddy=WAITING_FOR_WORK)
+        with ThreadPoolExecutor() as pool:
+            started = time.monotonic()
+            pool.submit(work_between, *make_pipes(self.folder), 0.3)
+            report = self.report(*ONE_ROW, program=program, cwd=self.folder)
+            capacity = (time.monotonic() - started) * report["cpu_count"]
+        self.assertGreater(report["other_load"], 0.15 / capacity - 0.001)
+        if capacity < 1:
+            self.assertTrue(report["busy"])
+
+
+WAITING_FOR_WORK = "echo ready; read -r _; echo >start; read -r _ <end; echo value 1; echo done"
+
+
+def make_pipes(folder):
+    """Both ends are open, so that opening never blocks."""
+    paths = [folder / "start", folder / "end"]
+    for path in paths:
+        os.mkfifo(path)
+    return [os.open(path, os.O_RDWR) for path in paths]
+
+
+def work_between(start, end, seconds):
+    select.select([start], [], [], 60)
+    until = time.thread_time() + seconds
+    while time.thread_time() < until:
+        pass
+    os.write(end, b"\n")
 
 
 class Failures(BenchTest):
@@ -302,6 +388,20 @@ class Failures(BenchTest):
         died, miscounted = (omission["reason"] for omission in report["left_out"])
         self.assertIn("died", died)
         self.assertEqual(miscounted, reason)
+
+
+@unittest.skipUnless(os.environ.get("EDDY_HTTP_TURNS"), "bench/http/compare isn't built")
+class Turns(BenchTest):
+    def test_a_ratio_is_taken_within_each_round(self):
+        helper = self.folder / "helper"
+        figures = {"base": (10, 20, 40), "slow": (30, 90, 80), "near": (11, 19, 40)}
+        cases = "".join(f"{name}) {answering(*runs)} ;;\n" for name, runs in figures.items())
+        helper.write_text(f"#!/bin/sh\ncase $1 in\n{cases}*) echo error no port ;;\nesac\n")
+        helper.chmod(0o755)
+        result = run(helper, 3, "row", "us", *figures, "bad", program=os.environ["EDDY_HTTP_TURNS"])
+        self.assertRegex(result.stdout, r"slow +80\.0 us .* 3\.00x\n +near .* 1\.00x tie\n")
+        self.assertIn("bad on row failed: no port", result.stderr)
+        self.assertEqual(result.returncode, 1)
 
 
 class Installation(BenchTest):
