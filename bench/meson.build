@@ -65,6 +65,7 @@ bench_worker = static_library(
     'worker/harness.c',
     'worker/load.c',
     'worker/main.c',
+    'worker/rounds.c',
     'worker/sockets.c',
     bench_has_affinity ? 'worker/placement_affinity.c' : 'worker/placement_none.c',
     bench_system == 'linux' ? 'worker/resident_procfs.c' : 'worker/resident_rusage.c',

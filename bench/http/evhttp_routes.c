@@ -1,4 +1,5 @@
 /* evhttp's side of every row. It copies no large body. */
+#include "listening.h"
 #include "routes.h"
 
 #include <event2/buffer.h>
@@ -7,8 +8,6 @@
 #include <event2/http.h>
 #include <event2/listener.h>
 
-#include <arpa/inet.h>
-#include <netinet/tcp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -69,21 +68,6 @@ static struct bufferevent *new_connection(struct event_base *base, void *arg)
     return connection;
 }
 
-static int listen_on_free_port(struct event_base *base, struct evhttp *http)
-{
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    socklen_t size = sizeof address;
-    struct evconnlistener *listener =
-        evconnlistener_new_bind(base, NULL, NULL, 0, 65535, (struct sockaddr *)&address, (int)size);
-    if (!listener || !evhttp_bind_listener(http, listener))
-        return -1;
-    int on = 1, fd = evconnlistener_get_fd(listener);
-    if (setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) ||
-        getsockname(fd, (struct sockaddr *)&address, &size))
-        return -1;
-    return ntohs(address.sin_port);
-}
-
 int main(int argc, char **argv)
 {
     int fd = argc == 2 ? load_large_file(argv[1], large) : -1;
@@ -97,13 +81,12 @@ int main(int argc, char **argv)
     event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK);
     struct event_base *base = event_base_new_with_config(config);
     struct evhttp *http = base ? evhttp_new(base) : NULL;
-    int port = large_file && http ? listen_on_free_port(base, http) : -1;
-    if (port < 0) {
-        perror("http-evhttp");
-        return 1;
-    }
+    struct evconnlistener *listener =
+        large_file && http ? evconnlistener_new(base, NULL, NULL, 0, 0, listen_on_free_port())
+                           : NULL;
+    if (!listener || !evhttp_bind_listener(http, listener))
+        fail_system("http-evhttp");
     evhttp_set_bevcb(http, new_connection, NULL);
     evhttp_set_gencb(http, on_request, base);
-    fprintf(stderr, "Listening on http://127.0.0.1:%d\n", port);
     return event_base_dispatch(base) < 0;
 }

@@ -2,32 +2,28 @@
 #ifndef BENCH_HTTP_LISTENING_H
 #define BENCH_HTTP_LISTENING_H
 
-#include <arpa/inet.h>
-#include <netinet/tcp.h>
-#include <stdbool.h>
+#include "harness.h"
+#include "sockets.h"
+
 #include <stdio.h>
 
-static inline bool load_file(const char *path, char *bytes, size_t room, size_t *size)
+/* Returns the number of bytes. */
+static inline size_t load_file(const char *path, char *bytes, size_t room)
 {
     FILE *file = fopen(path, "rb");
     if (!file)
-        return false;
-    *size = fread(bytes, 1, room, file);
-    return fclose(file) == 0;
+        fail_system(path);
+    size_t size = fread(bytes, 1, room, file);
+    fclose(file);
+    return size;
 }
 
-/* Returns a non-blocking socket, or -1. It prints the port, for bench/http/compare. */
+/* Returns a non-blocking socket. It prints the port, for bench/http/compare. */
 static inline int listen_on_free_port(void)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    socklen_t size = sizeof address;
-    int on = 1, fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
-    if (fd < 0 || setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) ||
-        bind(fd, (struct sockaddr *)&address, size) || listen(fd, 65535) ||
-        getsockname(fd, (struct sockaddr *)&address, &size))
-        return -1;
-    fprintf(stderr, "Listening on 127.0.0.1:%d\n", ntohs(address.sin_port));
-    return fd;
+    struct listener listener = open_listener();
+    fprintf(stderr, "Listening on 127.0.0.1:%d\n", listener.port);
+    return listener.fd;
 }
 
 #endif

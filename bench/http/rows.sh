@@ -2,8 +2,14 @@
 # The rows of bench/http/compare: what is asked in each, and how it is measured.
 # shellcheck disable=SC2034 # compare reads the variables that describe a row.
 declare build folder load_core duration
-declare -a tls_rows proxy_rows websocket_rows
-declare -A ports
+# shellcheck source=bench/http/servers.sh
+source bench/http/servers.sh
+# shellcheck source=bench/tls/rows.sh
+source bench/tls/rows.sh
+# shellcheck source=bench/proxy/rows.sh
+source bench/proxy/rows.sh
+# shellcheck source=bench/websocket/rows.sh
+source bench/websocket/rows.sh
 
 all_rows=(keep-alive pipelined browser late new-connection 9000-connections download file static
     static-large upload echo idle-memory client-small client-single client-large
@@ -98,9 +104,9 @@ start_server() {
 # The measures print one figure each.
 
 measure_load() {
-    local before report count bytes failures seconds
+    local before after report count bytes failures seconds
     seconds=$(awk "BEGIN { print $duration * $stretch }")
-    before=$(cpu_time "$1")
+    before=$(gauge cpu "$1")
     # wrk counts whole seconds, but reports as usual when it is interrupted.
     report=$(timeout --foreground --preserve-status -k 10 -s INT "$seconds" taskset -c "$load_core" \
         wrk -t 1 -c "$connections" -d 1h --timeout 10s -s bench/http/requests.lua \
@@ -109,21 +115,23 @@ measure_load() {
     if ((failures || count < connections || bytes < count * $(wc -c <"$expected"))); then
         fail "$1 didn't answer every request in full: $report"
     fi
-    awk "BEGIN { print ($(cpu_time "$1") - $before) / 1000 / $count }"
+    after=$(gauge cpu "$1")
+    awk "BEGIN { print ($after - $before) / 1000 / $count }"
 }
 
 # Each connection has had one answer. They close when the caller's subshell ends.
 measure_memory() {
-    local before request fd status i
+    local before after request fd status i
     IFS= read -r -d '' request <"$folder/requests" || true
-    before=$(resident_bytes "$1")
+    before=$(gauge memory "$1")
     for ((i = 0; i < connections; i++)); do
         exec {fd}<>"/dev/tcp/127.0.0.1/${ports[$1]}"
         printf %s "$request" >&"$fd"
         read -r -u "$fd" _ status _
         [[ $status == 200 ]] || fail "$1 answered $status"
     done
-    echo $((($(resident_bytes "$1") - before) / connections))
+    after=$(gauge memory "$1")
+    echo $(((after - before) / connections))
 }
 
 measure_client() {

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Starting, checking and stopping the servers of bench/http/compare, which sets these.
-declare build folder server_core scheme load echoes path depth reuse
+declare build folder load_core server_core scheme load echoes path depth reuse requests
 declare -A pids=() ports=()
 
 # await_file FILE PID LOG: waits until the process has written to FILE.
@@ -19,7 +19,7 @@ start_program() {
     local server=$1 log=$folder/$1.log
     shift
     : >"$log"
-    taskset -c "$server_core" "$@" 2>"$log" &
+    taskset -c "$server_core" "$@" &>"$log" &
     pids[$server]=$!
     await_file "$log" $! "$log"
     [[ $(<"$log") =~ ^[Ll]istening.*:([0-9]+)$ ]] || fail "$server didn't start: $(<"$log")"
@@ -41,7 +41,7 @@ stop_servers() {
 
 # A server that can't choose a port gets one that another program has just given back.
 find_free_port() {
-    start_program "$1" "$build/bench/http/http-bare" /dev/null keep
+    start_program "$1" "$build/bench/http/http-bare" echo
     stop_server "$1"
 }
 
@@ -117,7 +117,7 @@ save_answers() {
 start_bare() {
     if [[ $scheme == http ]]; then
         save_answers
-        start_program bare "$build/bench/http/http-bare" "$folder/answers" "$reuse"
+        start_program bare "$build/bench/http/http-bare" "$reuse" "$folder/answers"
     elif [[ $load == idle ]]; then
         start_tls_program bare tls-bare RELEASE_BUFFERS=1
     else
@@ -131,16 +131,25 @@ fetch() {
         "$scheme://127.0.0.1:${ports[$1]}$2"
 }
 
-# Prints a server's user and system time in nanoseconds, over all its threads.
-cpu_time() {
-    local file time total=0
-    for file in /proc/"${pids[$1]}"/task/*/schedstat; do
-        read -r time _ <"$file"
-        total=$((total + time))
-    done
-    echo "$total"
+# gauge cpu|memory SERVER: prints nanoseconds or bytes.
+gauge() {
+    "$build/bench/http/http-gauge" "$1" "${pids[$2]}" || fail "$2 has ended: $(<"$folder/$2.log")"
 }
 
-resident_bytes() {
-    awk '$1 == "Anonymous:" { print $2 * 1024 }' "/proc/${pids[$1]}/smaps_rollup"
+# measure_paced SERVER COMMAND...: see paced.h.
+measure_paced() {
+    local what=cpu scale=1000 word readings=() from to
+    [[ $load != idle ]] || what=memory scale=1
+    coproc LOAD {
+        exec taskset -c "$load_core" "${@:2}"
+    }
+    exec {from}<&"${LOAD[0]}" {to}>&"${LOAD[1]}"
+    while read -r -u "$from" word; do
+        [[ $word != error* ]] || fail "the load failed: ${word#* }"
+        readings+=("$(gauge "$what" "$1")")
+        echo >&"$to"
+    done
+    ((${#readings[@]} == 2)) || fail "the load didn't finish"
+    wait
+    awk "BEGIN { print (${readings[1]} - ${readings[0]}) / $scale / $requests }"
 }

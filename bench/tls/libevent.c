@@ -52,8 +52,7 @@ int main(int argc, char **argv)
     struct event_config *config = event_config_new();
     event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK);
     struct event_base *base = event_base_new_with_config(config);
-    int fd = context && base ? listen_on_free_port() : -1;
-    if (fd < 0 || !evconnlistener_new(base, on_connection, context, 0, 0, fd))
+    if (!base || !evconnlistener_new(base, on_connection, context, 0, 0, listen_on_free_port()))
         return 1;
     return event_base_dispatch(base) < 0;
 }

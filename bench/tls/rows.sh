@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The TLS rows of bench/http/compare.
 # shellcheck disable=SC2034 # compare reads the variables that describe a row.
-declare build folder load_core connections requests load echoes
+declare build folder connections requests load echoes
 declare -A ports
 
 tls_rows=(tls-keep-alive tls-pipelined tls-echo tls-download tls-file tls-handshake tls-resumed
@@ -54,23 +54,6 @@ check_tls_settings() {
     local report
     report=$(openssl s_client -brief -connect "127.0.0.1:${ports[$1]}" </dev/null 2>&1) || true
     [[ $report == *TLSv1.3*"$tls_cipher"*"$tls_group"* ]] || fail "$1 chose other settings: $report"
-}
-
-# measure_paced SERVER COMMAND...: the load writes a line before and after its work, and waits.
-measure_paced() {
-    local gauge=cpu_time scale=1000 before after
-    [[ $load != idle ]] || gauge=resident_bytes scale=1
-    coproc LOAD {
-        taskset -c "$load_core" "${@:2}"
-    }
-    read -r -u "${LOAD[0]}" _ || fail "the load on $1 didn't start"
-    before=$("$gauge" "$1")
-    echo >&"${LOAD[1]}"
-    read -r -u "${LOAD[0]}" _ || fail "the load on $1 failed"
-    after=$("$gauge" "$1")
-    echo >&"${LOAD[1]}"
-    wait
-    awk "BEGIN { print ($after - $before) / $scale / $requests }"
 }
 
 measure_tls() {

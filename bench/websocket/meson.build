@@ -3,8 +3,7 @@ if not has_http or host_machine.system() != 'linux'
   subdir_done()
 endif
 
-executable('ws-load', 'load.c')
-executable('ws-bare', 'bare.c')
+executable('ws-load', 'load.c', bench_paced, dependencies: bench_worker_dep)
 
 bench_lws_dep = dependency('libwebsockets', include_type: 'system', required: false)
 if bench_lws_dep.found()

@@ -22,6 +22,7 @@ start_websocket_server() {
     [[ $load != broadcast ]] || example=ws_chat
     case $1 in
     eddy-*) start_program "$1" env "EDDY_BACKEND=${1#eddy-}" "$build/examples/$example" 0 ;;
+    bare) start_program "$1" "$build/bench/http/http-bare" "$load" ;;
     other) start_program "$1" "${WS_OTHER:?must name a program}" "$load" ;;
     *) start_program "$1" "$build/bench/websocket/ws-$1" "$load" ;;
     esac
@@ -30,6 +31,6 @@ start_websocket_server() {
 measure_websocket() {
     local protocol=ws
     [[ $1 != bare ]] || protocol=bare
-    measure_paced "$1" "$build/bench/websocket/ws-load" "$load" "$protocol" "${ports[$1]}" \
-        "$connections" "$requests" "$message_size" "$depth"
+    measure_paced "$1" "$build/bench/websocket/ws-load" "$load" "${ports[$1]}" "$connections" \
+        "$requests" "$protocol" "$message_size" "$depth"
 }

@@ -3,9 +3,8 @@
 #include "harness.h"
 
 #include <errno.h>
-#include <time.h>
 
-static int64_t read_clock(clockid_t clock)
+int64_t time_on_clock(clockid_t clock)
 {
     struct timespec now;
     if (clock_gettime(clock, &now) < 0)
@@ -15,17 +14,17 @@ static int64_t read_clock(clockid_t clock)
 
 int64_t wall_time(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    return time_on_clock(CLOCK_MONOTONIC);
 }
 
 int64_t process_cpu_time(void)
 {
-    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    return time_on_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 int64_t thread_cpu_time(void)
 {
-    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+    return time_on_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 void sleep_for(int64_t time)

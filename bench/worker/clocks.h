@@ -3,6 +3,9 @@
 #define BENCH_CLOCKS_H
 
 #include <stdint.h>
+#include <time.h>
+
+int64_t time_on_clock(clockid_t clock);
 
 int64_t wall_time(void);
 

@@ -3,6 +3,7 @@
 #include "clocks.h"
 #include "harness.h"
 #include "placement.h"
+#include "rounds.h"
 #include "sockets.h"
 
 #include <errno.h>
@@ -26,6 +27,7 @@ enum {
 static int control;
 static pid_t child;
 
+static uint16_t port;
 static size_t message_size;
 static char *text, *echo;
 static int *fds;
@@ -73,42 +75,26 @@ static void check_echo(size_t index)
         fail("an echo differs from what was sent");
 }
 
+static void connect_client(size_t index)
+{
+    fds[index] = open_client(port);
+}
+
+static void await_close(size_t index)
+{
+    if (receive(fds[index], echo, 1) != 0)
+        fail("the server sent more than the echo");
+    close(fds[index]);
+}
+
+static const struct protocol echoes = {connect_client, send_message, check_echo, await_close};
+
 static uint64_t open_more(const struct load_order *order)
 {
     for (size_t end = open_count + order->connections; open_count < end;) {
         size_t first = open_count;
-        for (; open_count < end && open_count - first < LOAD_OPENED_TOGETHER; open_count++) {
-            fds[open_count] = open_client(order->port);
-            send_message(open_count);
-        }
-        for (size_t i = first; i < open_count; i++)
-            check_echo(i);
-    }
-    return order->connections;
-}
-
-/* Sending alone is quicker than serving, so a server that has woken stays busy for the round. */
-static uint64_t echo_round(const struct load_order *order)
-{
-    (void)order;
-    for (size_t i = 0; i < open_count; i++)
-        send_message(i);
-    for (size_t i = 0; i < open_count; i++)
-        check_echo(i);
-    return open_count;
-}
-
-static uint64_t visit_round(const struct load_order *order)
-{
-    for (size_t i = 0; i < order->connections; i++) {
-        fds[i] = open_client(order->port);
-        send_message(i);
-    }
-    for (size_t i = 0; i < order->connections; i++) {
-        check_echo(i);
-        if (receive(fds[i], echo, 1) != 0)
-            fail("the server sent more than the echo");
-        close(fds[i]);
+        open_count = end - first < LOAD_OPENED_TOGETHER ? end : first + LOAD_OPENED_TOGETHER;
+        open_round(&echoes, first, open_count);
     }
     return order->connections;
 }
@@ -143,6 +129,7 @@ static uint64_t flood(const struct load_order *order)
 
 static uint64_t carry_out(const struct load_order *order)
 {
+    port = order->port;
     may_sleep = order->task == LOAD_OPEN;
     if (order->task == LOAD_OPEN)
         return open_more(order);
@@ -152,7 +139,11 @@ static uint64_t carry_out(const struct load_order *order)
     int64_t end = wall_time() + order->duration;
     do {
         round_number++;
-        messages += order->task == LOAD_ECHO ? echo_round(order) : visit_round(order);
+        if (order->task == LOAD_ECHO)
+            exchange_round(&echoes, open_count, open_count);
+        else
+            visit_round(&echoes, order->connections);
+        messages += order->task == LOAD_ECHO ? open_count : order->connections;
     } while (wall_time() < end);
     return messages;
 }

@@ -7,10 +7,9 @@
 #include <string.h>
 
 /* statm's counters may lag, and count the pages of code that a first call brings in. */
-static const char path[] = "/proc/self/smaps_rollup";
 static const char field[] = "Anonymous:";
 
-int64_t resident_bytes(void)
+static int64_t read_rollup(const char *path)
 {
     FILE *file = fopen(path, "re");
     if (!file)
@@ -25,4 +24,16 @@ int64_t resident_bytes(void)
     if (kibibytes < 0)
         fail("%s has no line for anonymous memory", path);
     return kibibytes * 1024;
+}
+
+int64_t resident_bytes(void)
+{
+    return read_rollup("/proc/self/smaps_rollup");
+}
+
+int64_t resident_bytes_of(pid_t pid)
+{
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%ld/smaps_rollup", (long)pid);
+    return read_rollup(path);
 }
