@@ -40,8 +40,11 @@ static void close_phase(eddy_loop *loop, void *state)
 
 static void flush_phase(eddy_loop *loop, void *state)
 {
-    (void)loop;
-    eddy_output_flush(state);
+    struct stream_layer *layer = state;
+    eddy_output_flush(layer);
+    if (layer->turns.is_in_tick)
+        layer->turns.flushed_at = eddy_now(loop);
+    layer->turns.is_in_tick = false;
 }
 
 static void for_each_stream(struct stream_layer *layer, void (*act)(eddy_stream *, void *),

@@ -147,11 +147,28 @@ struct stream_group {
     void (*on_leave)(struct stream_group *group);
 };
 
+/* How the streams that flood a loop share it. transport/turns.c has the rules. */
+struct turns {
+    /* The time for their handlers in this tick, and how much of it has gone. */
+    eddy_ns budget, spent;
+    /* When the last such handler returned, and how long it was from the one before to its tick. */
+    eddy_ns ended_at, last_gap;
+    /* The same for the end of the last tick in which one asked for a turn. */
+    eddy_ns flushed_at, last_wait;
+    /* One has asked for a turn since the last flush. */
+    bool is_in_tick;
+    /* This tick is for none of them, or only for those that were turned away. */
+    bool is_resting, is_for_the_owed;
+    /* One has been turned away in this tick. */
+    bool owes;
+};
+
 /* What the streams of one loop share. */
 struct stream_layer {
     struct stream_group own;
     list_link groups;
     struct chunk_cache cache;
+    struct turns turns;
     /* Output to send at the next flush. */
     struct output *first_unsent, *last_unsent;
     /* Streams with an event to raise, or to close. */

@@ -2,6 +2,8 @@
 #ifndef EDDY_TRANSPORT_DESCRIPTOR_H
 #define EDDY_TRANSPORT_DESCRIPTOR_H
 
+#include "turns.h"
+
 #include "stream/stream.h"
 
 #include <errno.h>
@@ -17,6 +19,9 @@ enum {
     IS_BORROWED = 1 << 3,
     /* It is the process's standard output or error, or another descriptor for the same file. */
     IS_STANDARD_OUTPUT = 1 << 4,
+    /* Its last read was a large one, so the next waits its turn; and it has been turned away. */
+    IS_FLOODING = 1 << 5,
+    IS_OWED_A_TURN = 1 << 6,
     /* Each transport numbers its own flags from here. */
     FIRST_OWN_FLAG = 1 << 8,
 };
@@ -52,12 +57,20 @@ static inline void descriptor_report_no_input(eddy_stream *stream, int result)
             stream, eddy_fail_system(-result, "can't read from fd %d", stream_fd(stream)), true);
 }
 
+static inline bool descriptor_may_read(eddy_stream *stream, struct descriptor *descriptor)
+{
+    return !(descriptor->flags & IS_FLOODING) || eddy_turn_is_due(stream, descriptor);
+}
+
 /* Hands the result of a read into `chunk` to the stream. */
 static inline void descriptor_report_read(eddy_stream *stream, struct chunk *chunk, ssize_t result)
 {
     if (result > 0) {
         chunk->length = (uint64_t)result;
-        eddy_stream_received_chunk(stream, chunk);
+        if (result < FLOOD_READ)
+            eddy_stream_received_chunk(stream, chunk);
+        else
+            eddy_turn_deliver(stream, chunk);
         return;
     }
     eddy_chunk_give(stream_cache(stream), chunk);

@@ -79,6 +79,8 @@ static bool stream_readable(eddy_loop *loop, int fd, void *arg)
     (void)loop;
     (void)fd;
     eddy_stream *stream = arg;
+    if (!descriptor_may_read(stream, &device_of(stream)->descriptor))
+        return true;
     struct chunk *chunk = descriptor_read_buffer(stream);
     if (chunk) {
         ssize_t result = read_once(device_of(stream), chunk->data, chunk->room);

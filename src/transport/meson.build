@@ -9,6 +9,7 @@ eddy_sources += files(
   'send_file.c',
   'socket.c',
   'system.c',
+  'turns.c',
 )
 
 install_headers('../../include/eddy/handover.h', subdir: 'eddy')

@@ -49,6 +49,8 @@ static bool stream_readable(eddy_loop *loop, int fd, void *arg)
 {
     (void)loop;
     eddy_stream *stream = arg;
+    if (!descriptor_may_read(stream, descriptor_of(stream)))
+        return true;
     struct chunk *chunk = read_buffer(stream);
     if (chunk && SIZED_FUNCTION(stream->handlers, fds) &&
         !(descriptor_of(stream)->flags & SOCKET_IS_TCP)) {

@@ -278,3 +278,51 @@ TEST(reading, an_unreferenced_stream_is_work_only_while_it_has_output)
     CHECK_OK(eddy_stream_set_timeout(stream, 0));
     CHECK(tick_now(loop));
 }
+
+enum {
+    FLOODS = 3,
+    FLOOD_SIZE = 40000,
+};
+
+static struct flood {
+    struct socket_pair pair;
+    int reads;
+} floods[FLOODS];
+static int quiet_fd, flood_reads;
+static size_t quiet_bytes_sent;
+
+static void refill(const struct flood *flood)
+{
+    if (write(flood->pair.far, pattern(0), FLOOD_SIZE) != FLOOD_SIZE)
+        skip_test("sockets hold too little here");
+}
+
+static void read_slowly(eddy_stream *stream, const char *data, size_t size, void *arg)
+{
+    struct flood *flood = arg;
+    flood->reads++;
+    refill(flood);
+    CHECK_OK(eddy_advance_clock(eddy_stream_loop(stream), EDDY_MS(1)));
+    /* Only its first read shows that a stream is a flood. */
+    if (++flood_reads <= FLOODS)
+        return;
+    CHECK_EQ(record.received, quiet_bytes_sent++);
+    write_text(quiet_fd, "x");
+}
+
+TEST(reading, slow_floods_take_even_turns_and_a_quiet_stream_goes_between_any_two)
+{
+    static const eddy_stream_handlers slow = {.size = sizeof slow, .data = read_slowly};
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    for (struct flood *flood = floods; flood < floods + FLOODS; flood++) {
+        flood->pair = open_socket_pair();
+        refill(flood);
+        open_stream(loop, flood->pair.near, &slow, flood);
+    }
+    struct socket_pair quiet = open_socket_pair();
+    quiet_fd = quiet.far;
+    open_stream(loop, quiet.near, &recording, &record);
+    RUN_UNTIL(loop, flood_reads >= 10 * FLOODS);
+    for (size_t i = 0; i < FLOODS; i++)
+        CHECK_EQ(floods[i].reads, 10);
+}
