@@ -261,6 +261,15 @@ static int weight_of(int error)
     return error == -ENETUNREACH || error == -EADDRNOTAVAIL ? 1 : 2;
 }
 
+static bool may_have_more_addresses(const struct connector *connector)
+{
+    for (unsigned i = 0; i < FAMILIES; i++)
+        if (connector->families[i].lookup ||
+            connector->families[i].tried < connector->families[i].answer.count)
+            return true;
+    return false;
+}
+
 static void try_next(struct connector *connector)
 {
     eddy_cancel_timer(connector->loop, connector->pace);
@@ -268,7 +277,7 @@ static void try_next(struct connector *connector)
     for (const eddy_address *address; (address = next_address(connector));) {
         int error = attempt(connector, address);
         if (!error) {
-            if (!connector->endpoint.address.length)
+            if (may_have_more_addresses(connector))
                 try_next_after(connector, connector->options.attempt_delay);
             return;
         }

@@ -161,14 +161,15 @@ static bool closing_loses(const eddy_stream *stream, bool resets)
                eddy_descriptor_poll(fd) == EDDY_STREAM_HAS_INPUT;
     /* The end of the output counts as a byte. */
     size_t end = stream->output_state == OUTPUT_OVER && !is_shared(stream);
-    if ((resets ? is_shared(stream) : flags & (SOCKET_HAS_MET_END | IS_BORROWED)) ||
-        eddy_bytes_unacknowledged(fd) <= end)
+    if (resets ? is_shared(stream) : flags & (SOCKET_HAS_MET_END | IS_BORROWED))
         return false;
     unsigned state = poll_socket(stream);
     if (state & EDDY_STREAM_PEER_GONE)
         return false;
-    return resets || state & EDDY_STREAM_HAS_INPUT ||
-           (!(state & EDDY_STREAM_PEER_ENDED) && eddy_bytes_unsent(fd));
+    /* The last output is seldom acknowledged yet, so asking that first would settle nothing. */
+    return (resets || state & EDDY_STREAM_HAS_INPUT ||
+            (!(state & EDDY_STREAM_PEER_ENDED) && eddy_bytes_unsent(fd))) &&
+           eddy_bytes_unacknowledged(fd) > end;
 }
 
 static size_t bytes_at_risk(const eddy_stream *stream)
