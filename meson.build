@@ -1,7 +1,7 @@
 project(
   'eddy',
   'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>=1.0.0',
   default_options: ['c_std=c11', 'buildtype=release', 'warning_level=3', 'default_library=both'],
@@ -32,6 +32,7 @@ add_project_arguments(
 
 subdir('include/eddy')
 subdir('src')
+subdir('cmake')
 
 foreach part : ['examples', 'bench', 'tests']
   wanted = get_option(part).disable_auto_if(meson.is_subproject())

@@ -19,15 +19,22 @@ subdir('net/udp')
 configure_file(output: 'config.h', configuration: config)
 private_include = include_directories('.')
 
-version_script = files('eddy.map')
 library_args = cc.get_supported_arguments('-fno-semantic-interposition', '-fno-plt', '-mprfchw',
   '-falign-functions=64')
 # nodelete: signal handlers and thread destructors may outlive a dlclose().
-library_link_args = cc.get_supported_link_arguments(
-  '-Wl,--version-script=' + meson.current_source_dir() / 'eddy.map',
-  '-Wl,-Bsymbolic-functions',
-  '-Wl,-z,nodelete',
+library_link_args = cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete')
+# The probe gets a script that lists no names, since lld refuses those that it can't find.
+has_versions = cc.has_link_argument(
+  '-Wl,--version-script=' + meson.current_source_dir() / 'tls/libeddy-tls.map',
 )
+versions = {}
+foreach name, script : {
+  'eddy': 'libeddy.map',
+  'eddy-tls': 'tls/libeddy-tls.map',
+  'eddy-http': 'http/libeddy-http.map',
+}
+  versions += {name: has_versions ? '-Wl,--version-script=' + meson.current_source_dir() / script : []}
+endforeach
 # A program's run path doesn't serve the libraries that its libraries need, so ours look beside
 # themselves for each other.
 own_folder = host_machine.system() == 'darwin' ? '@loader_path' : '$ORIGIN'
@@ -40,8 +47,8 @@ libeddy = library(
   gnu_symbol_visibility: 'hidden',
   include_directories: [public_include, private_include],
   install: true,
-  link_args: library_link_args,
-  link_depends: version_script,
+  link_args: [library_link_args, versions['eddy']],
+  link_depends: 'libeddy.map',
   version: meson.project_version(),
 )
 

@@ -110,7 +110,7 @@ EDDY_API const char *eddy_loop_backend(const eddy_loop *loop);
 /** Returns this thread's last failure as a sentence, valid until its next one; "" if none. */
 EDDY_API const char *eddy_last_error(void);
 
-/** Returns the version of the library that is loaded, such as "0.1.0". */
+/** Returns the version of the library that is loaded, such as "0.2.0". */
 EDDY_API const char *eddy_version(void);
 
 /**

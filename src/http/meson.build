@@ -92,8 +92,8 @@ foreach kind, lto_args : {'static': [], 'shared': http_lto_args}
     install: true,
     install_rpath: own_folder,
     kwargs: kind == 'shared' ? {'version': meson.project_version()} : {},
-    link_args: [library_link_args, lto_args],
-    link_depends: version_script,
+    link_args: [library_link_args, versions['eddy-http'], lto_args],
+    link_depends: 'libeddy-http.map',
     objects: llhttp_objects,
     target_type: kind + '_library',
   )

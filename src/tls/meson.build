@@ -29,8 +29,8 @@ libeddy_tls = library(
   include_directories: private_include,
   install: true,
   install_rpath: own_folder,
-  link_args: library_link_args,
-  link_depends: version_script,
+  link_args: [library_link_args, versions['eddy-tls']],
+  link_depends: 'libeddy-tls.map',
   version: meson.project_version(),
 )
 

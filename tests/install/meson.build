@@ -8,3 +8,8 @@ name_backend = executable(
 )
 
 test_programs += {'name': 'install', 'sources': files('set_id.c'), 'depends': name_backend}
+
+# tests/install/run builds its own; this one is for the compiler's and clang-tidy's checks.
+if has_http
+  executable('ask_for_more', 'ask_for_more.c', dependencies: eddy_http_dep)
+endif

@@ -1,8 +1,12 @@
 cmake_minimum_required(VERSION 3.16)
-project(http_counter C)
+project(examples C)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(EDDY REQUIRED IMPORTED_TARGET eddy-http)
+find_package(eddy 0.2 CONFIG REQUIRED COMPONENTS tls http)
 
-add_executable(http_counter http_counter.c)
-target_link_libraries(http_counter PkgConfig::EDDY)
+foreach(name phases tls_echo http_counter https_hello)
+  add_executable(${name} ${name}.c)
+endforeach()
+target_link_libraries(phases eddy::eddy)
+target_link_libraries(tls_echo eddy::tls)
+target_link_libraries(http_counter eddy::http)
+target_link_libraries(https_hello eddy::http eddy::tls)
