@@ -1,6 +1,6 @@
 /*
- * The workloads and their default sizes. A new one needs an entry in catalog.c, and a function in
- * workloads/ that the helpers' tables list under the same name.
+ * The workloads and their default sizes. A new one needs an entry in a catalog.c, and a WORKLOAD()
+ * of the same name in the helpers. Names that start with the same word are summed up together.
  */
 #ifndef BENCH_CATALOG_H
 #define BENCH_CATALOG_H
@@ -10,13 +10,13 @@
 
 enum case_flags {
     /* Part of --quick too. */
-    CASE_QUICK = 1 << 0,
+    QUICK = 1 << 0,
     /* Run by all of eddy's backends, and not only the default one. */
-    CASE_EVERY_BACKEND = 1 << 1,
+    EVERY = 1 << 1,
     /* A run takes so long that there are fewer, unless --repeats is given. */
-    CASE_SLOW = 1 << 2,
+    SLOW = 1 << 2,
     /* Every run gives the same figure, so there is one, unless --repeats is given. */
-    CASE_ONCE = 1 << 3,
+    ONCE = 1 << 3,
 };
 
 struct workload_case {
@@ -27,9 +27,9 @@ struct workload_case {
 
 /* Which option sets a workload's size. */
 enum size_option {
-    SIZE_FIXED,
     SIZE_FROM_SIZES,
     SIZE_FROM_THREADS,
+    SIZE_FIXED,
 };
 
 enum {
@@ -41,7 +41,7 @@ struct workload {
     const char *description;
     /* Less is better in every unit. */
     const char *unit;
-    /* What the size counts, in the singular. */
+    /* What the size counts, in the singular. NULL if the workload has no size. */
     const char *noun;
     enum size_option size_option;
     /* ROLE_* bits of those who run it beside eddy and the plain peers. */

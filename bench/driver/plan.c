@@ -74,7 +74,7 @@ static bool takes_part(const struct contender *contender, const struct workload 
                        unsigned flags)
 {
     unsigned roles = ROLE_DEFAULT_BACKEND | ROLE_PEER | workload->extra_roles;
-    if (flags & CASE_EVERY_BACKEND)
+    if (flags & EVERY)
         roles |= ROLE_OTHER_BACKEND;
     if (workload->only_peer && strcmp(contender->library, workload->only_peer) != 0)
         roles &= ~(unsigned)ROLES_PEERS;
@@ -121,10 +121,10 @@ static void add_row(const struct planner *planner, const struct workload *worklo
                       .repeats = planner->options->repeats};
     if (row.active > row.size || is_planned(results, &row) || !fits_fd_limit(planner, &row))
         return;
-    if (row.repeats == 0 && (sizes.flags & CASE_ONCE))
+    if (row.repeats == 0 && (sizes.flags & ONCE))
         row.repeats = 1;
     if (row.repeats == 0) {
-        bool fewer = planner->options->quick || (sizes.flags & CASE_SLOW);
+        bool fewer = planner->options->quick || (sizes.flags & SLOW);
         row.repeats = fewer ? FEWER_REPEATS : DEFAULT_REPEATS;
     }
     for (size_t i = 0; i < results->contenders.count; i++) {
@@ -157,16 +157,15 @@ static void add_workload(const struct planner *planner, const struct workload *w
     const struct options *options = planner->options;
     const struct counts *sizes =
         workload->size_option == SIZE_FROM_THREADS ? &options->threads : &options->sizes;
-    if (workload->size_option != SIZE_FIXED && sizes->count > 0) {
+    if (workload->noun && workload->size_option != SIZE_FIXED && sizes->count > 0) {
         for (size_t i = 0; i < sizes->count; i++) {
-            struct workload_case chosen = {sizes->values[i], workload->has_active ? 1 : 0,
-                                           CASE_EVERY_BACKEND};
+            struct workload_case chosen = {sizes->values[i], workload->has_active ? 1 : 0, EVERY};
             add_case(planner, workload, chosen);
         }
         return;
     }
     for (const struct workload_case *usual = workload->cases; usual->size; usual++) {
-        if (!options->quick || (usual->flags & CASE_QUICK))
+        if (!options->quick || (usual->flags & QUICK))
             add_case(planner, workload, *usual);
     }
 }
@@ -177,7 +176,7 @@ static void check_active_fits(const struct options *options, const struct worklo
         return;
     size_t largest = 0;
     for (const struct workload_case *usual = workload->cases; usual->size; usual++) {
-        if (usual->size > largest && (!options->quick || (usual->flags & CASE_QUICK)))
+        if (usual->size > largest && (!options->quick || (usual->flags & QUICK)))
             largest = usual->size;
     }
     if (options->sizes.count > 0)

@@ -1,15 +1,8 @@
 #include "catalog.h"
 
 static const struct workload spawn_workloads[] = {
-    {
-        .name = "spawn",
-        .description = "wall time to run /usr/bin/true, from a parent with this much memory",
-        .unit = "ns",
-        .noun = "kilobyte",
-        .only_peer = "libuv",
-        .size_option = SIZE_FROM_SIZES,
-        .cases = {{1000, 0, CASE_QUICK}, {1000000, 0, CASE_SLOW}},
-    },
+    {"spawn", "wall time to run /usr/bin/true, from a parent with this much memory", "ns",
+     "kilobyte", .only_peer = "libuv", .cases = {{1000, 0, QUICK}, {1000000, 0, SLOW}}},
     {0},
 };
 
