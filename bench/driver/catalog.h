@@ -17,6 +17,8 @@ enum case_flags {
     SLOW = 1 << 2,
     /* Every run gives the same figure, so there is one, unless --repeats is given. */
     ONCE = 1 << 3,
+    /* It takes seconds, so it runs only if --workloads is given. */
+    LARGE = 1 << 4,
 };
 
 struct workload_case {

@@ -152,6 +152,11 @@ static void add_case(const struct planner *planner, const struct workload *workl
     }
 }
 
+static bool is_wanted(const struct options *options, const struct workload_case *usual)
+{
+    return options->quick ? usual->flags & QUICK : *options->workloads || !(usual->flags & LARGE);
+}
+
 static void add_workload(const struct planner *planner, const struct workload *workload)
 {
     const struct options *options = planner->options;
@@ -165,7 +170,7 @@ static void add_workload(const struct planner *planner, const struct workload *w
         return;
     }
     for (const struct workload_case *usual = workload->cases; usual->size; usual++) {
-        if (!options->quick || (usual->flags & QUICK))
+        if (is_wanted(options, usual))
             add_case(planner, workload, *usual);
     }
 }
@@ -176,7 +181,7 @@ static void check_active_fits(const struct options *options, const struct worklo
         return;
     size_t largest = 0;
     for (const struct workload_case *usual = workload->cases; usual->size; usual++) {
-        if (usual->size > largest && (!options->quick || (usual->flags & QUICK)))
+        if (usual->size > largest && is_wanted(options, usual))
             largest = usual->size;
     }
     if (options->sizes.count > 0)

@@ -145,14 +145,19 @@ static void print_overview(const struct results *results)
     printf("A ratio above 1 is in eddy's favour.\n");
 }
 
-static void print_omissions(const struct results *results, size_t most)
+/* In brief, it gives only the first few, and those with the same reason once. */
+static void print_omissions(const struct results *results, bool is_brief)
 {
-    if (results->omission_count > 0)
-        printf("\nLeft out:\n");
-    for (size_t i = 0; i < results->omission_count && i < most; i++)
-        printf("  %s: %s\n", results->omissions[i].what, results->omissions[i].reason);
-    if (results->omission_count > most)
-        printf("  and %zu more\n", results->omission_count - most);
+    size_t shown = 0;
+    for (size_t i = 0; i < results->omission_count; i++) {
+        const struct omission *omission = &results->omissions[i];
+        if (is_brief && (shown == BRIEF_OMISSIONS ||
+                         (i > 0 && strcmp(omission->reason, omission[-1].reason) == 0)))
+            continue;
+        printf("%s  %s: %s\n", shown++ ? "" : "\nLeft out:\n", omission->what, omission->reason);
+    }
+    if (shown < results->omission_count)
+        printf("  and %zu more\n", results->omission_count - shown);
 }
 
 static enum format fit_format(const struct results *results)
@@ -184,7 +189,7 @@ void print_report(const struct results *results, enum format format)
         print_summary(results);
     }
     bool is_cut = format == FORMAT_FITTED && form != FORMAT_DETAILS;
-    print_omissions(results, is_cut ? BRIEF_OMISSIONS : results->omission_count);
+    print_omissions(results, is_cut);
     if (is_cut)
         printf("\n%s--details prints every figure.\n",
                form == FORMAT_FITTED ? "--summary prints a line for each row, and " : "");

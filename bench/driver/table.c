@@ -58,7 +58,7 @@ void print_spread(const struct figure *figure)
     char text[WORD_SIZE] = "?";
     if (figure->sample_count > 1)
         (void)snprintf(text, sizeof text, "%.1f%%", figure_spread(figure) * 100);
-    printf(" %s%-6s ", symbols()->plus_minus, text);
+    printf(" %s%-*s ", symbols()->plus_minus, symbols() == &ascii ? 6 : 7, text);
 }
 
 const char *describe_busy(struct usage usage, char text[MESSAGE_SIZE])

@@ -156,6 +156,13 @@ class Options(BenchTest):
             [("post", 3, 0), ("chain", 2, 1), ("chain", 8, 1), ("chain", 8, 4)],
         )
 
+    def test_the_largest_sizes_run_only_when_their_workload_is_named(self):
+        program = self.install(eddy=answering(1))
+        for arguments, largest in [((), 100_000), (("-w", "timer-restart"), 1_000_000)]:
+            rows = self.report(*BRIEF, "-b", "default", *arguments, program=program)["rows"]
+            sizes = [row["size"] for row in rows if row["workload"] == "timer-restart"]
+            self.assertEqual(max(sizes), largest)
+
     def test_peers_none_leaves_the_backends(self):
         report = self.report(*BRIEF, "-p", "none", "-w", "deferred", "-s", "1")
         self.assertEqual([entry["backend"] for entry in report["results"]], self.available("eddy"))
