@@ -85,11 +85,18 @@ static bool is_in_force(const mode_change *change)
     return change->owner == getpid();
 }
 
+/* The shell of a job that was stopped has set a mode of its own, which may look much like ours. */
+static bool is_taken_over(const mode_change *change, const struct termios *now)
+{
+    return tcgetsid(change->fd) == getsid(0) && tcgetpgrp(change->fd) != getpgrp() &&
+           !are_alike(now, &change->after);
+}
+
 /* TCSANOW, here and below, because the other ways wait for the output to drain. */
 static void undo(mode_change *change)
 {
     struct termios now, wanted;
-    if (is_in_force(change) && tcgetattr(change->fd, &now) == 0) {
+    if (is_in_force(change) && tcgetattr(change->fd, &now) == 0 && !is_taken_over(change, &now)) {
         wanted = now;
         revert(&wanted, change);
         if (!are_alike(&wanted, &now))

@@ -160,6 +160,28 @@ TEST_ONCE(modes, a_job_in_the_background_is_stopped_before_it_changes_any)
     CHECK_OK(wait_for_child(shell));
 }
 
+TEST_ONCE(modes, a_job_that_ends_in_the_background_leaves_the_shells_alone)
+{
+    struct pty pty = open_pty();
+    struct termios prompt = settings_of(pty.slave);
+    prompt.c_lflag &= ~(tcflag_t)(ECHO | ICANON);
+    pid_t shell = fork_child();
+    if (shell == 0) {
+        take_terminal(pty);
+        pid_t job = fork_child();
+        if (job == 0) {
+            eddy_terminal_set_mode(open_terminal(eddy_loop_new("poll"), pty), EDDY_TERMINAL_RAW);
+            CHECK_OK(tcsetattr(pty.slave, TCSANOW, &prompt));
+            CHECK_OK(setpgid(0, 0));
+            eddy_terminal_reset();
+            _exit(0);
+        }
+        _exit(wait_for_child(job));
+    }
+    CHECK_OK(wait_for_child(shell));
+    check_settings(pty.slave, prompt);
+}
+
 static void trace_size(eddy_stream *stream, eddy_terminal_size size, void *arg)
 {
     trace("%ux%u", size.columns, size.rows);
