@@ -94,8 +94,8 @@ static int parse_ipv4_or_name(struct endpoint *endpoint)
         return refuse(endpoint, "it has no host; every interface is 0.0.0.0 or [::]");
     if (strchr(host, ':'))
         return refuse(endpoint, "write host:port, with an IPv6 address in brackets");
-    /* Kept from getaddrinfo(), which would read 010.1 as 8.0.0.1. */
-    if (!host[strspn(host, "0123456789.")]) {
+    /* Kept from getaddrinfo(), which would read 010.1 or 0x8.1 as 8.0.0.1. */
+    if (!host[strspn(host, "0123456789.")] || inet_aton(host, &(struct in_addr){0})) {
         if (inet_pton(AF_INET, host, &endpoint->address.v4.sin_addr) != 1)
             return refuse(endpoint, "the host isn't an IPv4 address");
         endpoint->address.v4.sin_family = AF_INET;

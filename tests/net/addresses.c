@@ -15,10 +15,27 @@ TEST(addresses, are_taken_as_people_type_them)
 TEST(addresses, bad_ones_are_refused_by_name)
 {
     const char *forms[] = {
-        "",          "http",   "65536",      "-1",          "99999999999999999999999",
-        "localhost", ":80",    "localhost:", "::1:80",      "[::1]",
-        "[::1:80",   "[x]:80", "1.2.3:80",   "256.0.0.1:0", "a b:80",
-        "unix:",     "[]:80",  "*:80",       "[::1%?]:0",   "http://localhost:80",
+        "",
+        "http",
+        "65536",
+        "-1",
+        "99999999999999999999999",
+        "localhost",
+        ":80",
+        "localhost:",
+        "::1:80",
+        "[::1]",
+        "[::1:80",
+        "[x]:80",
+        "1.2.3:80",
+        "256.0.0.1:0",
+        "0x7f.0.0.010:80",
+        "a b:80",
+        "unix:",
+        "[]:80",
+        "*:80",
+        "[::1%?]:0",
+        "http://localhost:80",
     };
     for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
         char quoted[64];
