@@ -27,7 +27,7 @@ static void on_signal(eddy_loop *loop, int signo, void *arg)
 {
     (void)signo;
     const struct copy *copy = arg;
-    eddy_file_cancel(loop, copy->op);
+    eddy_cancel_file_op(loop, copy->op);
 }
 
 static bool cancel_on(eddy_loop *loop, int signo, struct copy *copy)

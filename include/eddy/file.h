@@ -65,7 +65,7 @@ typedef struct eddy_folder_entry {
 typedef struct eddy_file_result {
     /** 0, or a negative errno. */
     int error;
-    /** After a failure, a sentence that names the path. */
+    /** After a failure, a sentence that names the path. Otherwise "". */
     const char *message;
     /** The operation's path, or the first of two. For a temporary file, the one that it got. */
     const char *path;
@@ -265,7 +265,7 @@ EDDY_API eddy_file_op eddy_folder_list(eddy_loop *loop, const char *path, eddy_f
  * and perhaps ahead of its turn. Of those that have started, a long read, listing, copy or
  * replacement soon ends in the same way, and the others go on. The callback says which happened.
  */
-EDDY_API bool eddy_file_cancel(eddy_loop *loop, eddy_file_op op);
+EDDY_API bool eddy_cancel_file_op(eddy_loop *loop, eddy_file_op op);
 
 /** Cancels each operation on the file, its opening included. The file must still be closed. */
 EDDY_API void eddy_file_cancel_all(eddy_file *file);

@@ -59,7 +59,7 @@ typedef struct eddy_udp_options {
     /** sizeof(eddy_udp_options). */
     size_t size;
     /** For eddy_udp_connect(): the address to bind to first. The default is the system's choice. */
-    const char *local;
+    const char *local_address;
     /**
      * When the send queue says that it is full, and when it refuses more, in bytes. Each datagram
      * counts 256 beyond its size. The defaults are 1 MiB and 16 MiB, or `high_water` if that is
@@ -72,7 +72,7 @@ typedef struct eddy_udp_options {
      */
     eddy_ns send_timeout;
     /** The sizes of the kernel's buffers, which it may cut down. The defaults are the system's. */
-    size_t receive_buffer, send_buffer;
+    size_t send_buffer, receive_buffer;
     /** The mode of a Unix socket's file, such as 0660. The default follows the umask. */
     unsigned mode;
     /** Allows sending to a broadcast address. */

@@ -271,7 +271,7 @@ static void complete(struct files *files, struct operation *op)
     eddy_count_pending(files->loop, EDDY_PENDING_JOB, -1);
 
     char message[MESSAGE_SIZE];
-    eddy_file_result result = {.path = op->path, .size = op->moved};
+    eddy_file_result result = {.message = "", .path = op->path, .size = op->moved};
     if (op->kind->conclude)
         op->kind->conclude(op, &result);
     result.error = op->error;
@@ -652,7 +652,7 @@ eddy_file_op eddy_operation_start_between(eddy_loop *loop, struct operation *op,
     return start_on_paths(loop, op, (const char *[2]){from, to}, 2, flags);
 }
 
-bool eddy_file_cancel(eddy_loop *loop, eddy_file_op op)
+bool eddy_cancel_file_op(eddy_loop *loop, eddy_file_op op)
 {
     struct files *files = loop && op ? eddy_layer_state(loop, &file_layer) : NULL;
     hash_link *link = files ? hash_first(&files->by_id, op) : NULL;

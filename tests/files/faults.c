@@ -211,7 +211,7 @@ THREADED_TEST_ONCE(file_faults, a_running_copy_can_be_cancelled_and_holds_up_no_
     hold_disk(true);
     eddy_file_op copy = eddy_path_copy(loop, "a", "b", 0, trace_result, label("copy"));
     await_held_calls(1);
-    CHECK(!eddy_file_cancel(loop, copy));
+    CHECK(!eddy_cancel_file_op(loop, copy));
     CHECK(eddy_path_stat(loop, ".", 0, record, &last));
     RUN_UNTIL(loop, last.calls == 1);
     CHECK_NO_SPIN(loop);
@@ -231,7 +231,7 @@ THREADED_TEST_ONCE(file_faults, a_write_in_a_chain_can_be_cancelled)
     CHECK(eddy_file_write(file, "1", 1, EDDY_FILE_NEXT, trace_result, label("1")));
     eddy_file_op second = eddy_file_write(file, "2", 1, EDDY_FILE_NEXT, trace_result, label("2"));
     CHECK(eddy_file_write(file, "3", 1, EDDY_FILE_NEXT, trace_result, label("3")));
-    CHECK(eddy_file_cancel(loop, second));
+    CHECK(eddy_cancel_file_op(loop, second));
     hold_disk(false);
     CHECK_OK(eddy_run(loop));
     CHECK_TRACE("1 2-cancelled 3");

@@ -53,12 +53,12 @@ THREADED_TEST(file_lifetime, a_waiting_operation_can_be_cancelled)
     CHECK(eddy_file_read(file, NULL, 1, 0, trace_result, label("read")));
     eddy_file_op write = eddy_file_write(file, "one", 3, 0, trace_result, label("one"));
     CHECK(eddy_file_write(file, "2", 1, 0, trace_result, label("two")));
-    CHECK(eddy_file_cancel(loop, write));
-    CHECK(!eddy_file_cancel(loop, write));
+    CHECK(eddy_cancel_file_op(loop, write));
+    CHECK(!eddy_cancel_file_op(loop, write));
     CHECK_TRACE("");
     CHECK_OK(eddy_run(loop));
     CHECK_TRACE("one-cancelled read two");
-    CHECK(!eddy_file_cancel(loop, write));
+    CHECK(!eddy_cancel_file_op(loop, write));
     CHECK_STR(contents_of("a", NULL), "2");
 
     CHECK(eddy_path_copy(loop, "a", "b", 0, NULL, NULL));

@@ -171,7 +171,7 @@ static void take_step(eddy_loop *loop)
     choose(step);
     CHECK(step->op = start(loop, step, &handles[step->handle]));
     struct step *victim = step - random_below(&seed, step_count < 8 ? step_count : 8);
-    if (random_below(&seed, 8) == 0 && eddy_file_cancel(loop, victim->op))
+    if (random_below(&seed, 8) == 0 && eddy_cancel_file_op(loop, victim->op))
         victim->cancelled = true;
 }
 

@@ -186,7 +186,7 @@ THREADED_TEST_ONCE(files, bad_arguments_are_refused_and_a_null_keeps_its_cause)
     CHECK(!eddy_path_symlink(loop, NULL, "a", NULL, NULL) && errno == EINVAL);
     CHECK(!eddy_path_replace(loop, "a", NULL, 1, 0, NULL, NULL) && errno == EINVAL);
     CHECK(!eddy_path_stat(loop, "a", EDDY_FILE_NEW, NULL, NULL) && errno == EINVAL);
-    CHECK(!eddy_file_cancel(loop, 12345) && !eddy_file_cancel(NULL, 1));
+    CHECK(!eddy_cancel_file_op(loop, 12345) && !eddy_cancel_file_op(NULL, 1));
     finish(loop);
 }
 

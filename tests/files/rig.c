@@ -121,7 +121,7 @@ void make_cold(const char *path)
 void record(eddy_loop *loop, const eddy_file_result *result, void *arg)
 {
     struct outcome *outcome = arg;
-    CHECK_EQ(!result->error, !result->message);
+    CHECK_EQ(!result->error, !*result->message);
     *outcome = (struct outcome){outcome->calls + 1, result->error, .size = result->size};
     if (result->info)
         outcome->info = *result->info;

@@ -15,8 +15,8 @@ static char large[150000];
 static void check_echoes(eddy_loop *loop, const char *address, const char *local)
 {
     eddy_udp *bound = bind_logged(loop, address, NULL, &server);
-    eddy_udp *udp = eddy_udp_connect(loop, eddy_udp_address(bound), UDP_OPTIONS(.local = local),
-                                     &logging, &client);
+    eddy_udp *udp = eddy_udp_connect(loop, eddy_udp_address(bound),
+                                     UDP_OPTIONS(.local_address = local), &logging, &client);
     const char *texts[] = {"a", "", "b"};
     for (int i = 0; i < 3; i++) {
         CHECK_OK(eddy_udp_send(udp, texts[i], strlen(texts[i])));

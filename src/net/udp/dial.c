@@ -65,15 +65,16 @@ struct dial *eddy_dial_start(eddy_loop *loop, const struct endpoint *target,
                              void *arg)
 {
     struct endpoint local;
-    if (options->local && eddy_endpoint_parse_as(&local, options->local, SOCK_DGRAM))
+    if (options->local_address &&
+        eddy_endpoint_parse_as(&local, options->local_address, SOCK_DGRAM))
         return NULL;
     struct dial *dial = eddy_alloc(sizeof *dial);
     if (!dial)
         return NULL;
     *dial = (struct dial){.loop = loop, .events = events, .arg = arg, .options = *options};
     memcpy(dial->target, target->text, sizeof target->text);
-    if (options->local)
-        dial->options.local = memcpy(dial->local, local.text, sizeof local.text);
+    if (options->local_address)
+        dial->options.local_address = memcpy(dial->local, local.text, sizeof local.text);
     if (resolve(dial, AF_INET) == 0)
         return dial;
     eddy_free(dial);

@@ -131,11 +131,11 @@ int eddy_ends_adopt(struct ends *ends, int fd, const eddy_udp_options *options)
 int eddy_ends_connect(struct ends *ends, const eddy_address *peer, const eddy_udp_options *options)
 {
     int family = peer->any.sa_family;
-    int error = options->local ? open_bound(ends, options->local, options)
-                               : eddy_binding_open_any(&ends->socket, family);
+    int error = options->local_address ? open_bound(ends, options->local_address, options)
+                                       : eddy_binding_open_any(&ends->socket, family);
     if (error)
         return error;
-    if (!options->local && (error = prepare(ends->socket.fd, family, options)))
+    if (!options->local_address && (error = prepare(ends->socket.fd, family, options)))
         return fail_to_set(ends, error);
     if (family == AF_UNIX && (!eddy_address_is_path(peer) || *peer->local.sun_path == '/'))
         ends->dialled = *peer;
