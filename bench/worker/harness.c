@@ -19,9 +19,6 @@ enum {
 
 struct job job;
 
-static uint64_t (*cost_step)(uint64_t wanted);
-static uint64_t step_size = 1;
-
 void fail(const char *format, ...)
 {
     char reason[400];
@@ -63,8 +60,15 @@ void arm_watchdog(void)
     alarm(WATCHDOG_SECONDS);
 }
 
-static bool run_is_requested(void)
+bool await_request(void)
 {
+    static bool is_ready;
+    if (!is_ready) {
+        is_ready = true;
+        (void)dprintf(STDOUT_FILENO, "ready\n");
+        /* Helpers set up and check side by side, so they share one CPU only for their turns. */
+        move_to_measuring_cpu();
+    }
     char request;
     ssize_t received;
     alarm(0);
@@ -72,50 +76,64 @@ static bool run_is_requested(void)
         received = read(STDIN_FILENO, &request, 1);
     while (received < 0 && errno == EINTR);
     arm_watchdog();
+    if (received != 1)
+        move_to_any_cpu();
     return received == 1;
+}
+
+void answer_request(double figure)
+{
+    (void)dprintf(STDOUT_FILENO, "value %.9g\n", figure);
 }
 
 void serve_runs(double (*run)(void))
 {
-    (void)dprintf(STDOUT_FILENO, "ready\n");
-    /* Helpers set up and check side by side, so they share one CPU only for their turns. */
-    move_to_measuring_cpu();
-    while (run_is_requested())
-        (void)dprintf(STDOUT_FILENO, "value %.9g\n", run());
-    move_to_any_cpu();
+    while (await_request())
+        answer_request(run());
 }
 
-static void warm_up(int64_t duration)
+uint64_t next_step(uint64_t done)
 {
+    static enum {
+        STARTING,
+        WARMING,
+        MEASURING
+    } stage;
+    static uint64_t size = 1, operations;
+    static int64_t step_began, stage_ends, cpu_before;
+
     int64_t now = wall_time();
-    for (int64_t end = now + duration; now < end;) {
-        int64_t before = now;
-        cost_step(step_size);
-        now = wall_time();
-        if (now - before < job.duration / STEPS_IN_A_RUN)
-            step_size *= 2;
+    if (!done)
+        stage_ends = now + job.duration;
+    else if (stage != MEASURING && now - step_began < job.duration / STEPS_IN_A_RUN)
+        size *= 2;
+    step_began = now;
+    operations += done;
+    if (now < stage_ends)
+        return size;
+
+    if (stage == WARMING) {
+        stage = MEASURING;
+        stage_ends = now + job.duration;
+        operations = 0;
+        cpu_before = process_cpu_time();
+        return size;
     }
-}
-
-static double measure_cost(void)
-{
+    if (stage == MEASURING)
+        answer_request((double)(process_cpu_time() - cpu_before) / (double)operations);
+    if (!await_request())
+        return 0;
     /* The other contenders have had the caches since the last run. */
-    warm_up(job.duration / 4);
-
-    uint64_t operations = 0;
-    int64_t end = wall_time() + job.duration;
-    int64_t start = process_cpu_time();
-    do
-        operations += cost_step(step_size);
-    while (wall_time() < end);
-    return (double)(process_cpu_time() - start) / (double)operations;
+    stage = WARMING;
+    step_began = wall_time();
+    stage_ends = step_began + job.duration / 4;
+    return size;
 }
 
 void serve_cost(uint64_t (*step)(uint64_t wanted))
 {
-    cost_step = step;
-    warm_up(job.duration);
-    serve_runs(measure_cost);
+    for (uint64_t wanted = next_step(0); wanted;)
+        wanted = next_step(step(wanted));
 }
 
 static int compare_times(const void *left, const void *right)

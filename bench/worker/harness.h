@@ -54,6 +54,16 @@ void serve_runs(double (*run)(void));
  */
 void serve_cost(uint64_t (*step)(uint64_t wanted));
 
+/*
+ * The same two for a workload that stays inside its loop, as a server does, and so calls from a
+ * callback. await_request() returns false when there are no more.
+ */
+bool await_request(void);
+void answer_request(double figure);
+
+/* Takes the operations of the last step, or 0 at first. Returns how many to do next; 0 ends it. */
+uint64_t next_step(uint64_t done);
+
 /* Sorts `values`. */
 int64_t median_of(int64_t *values, size_t count);
 

@@ -14,7 +14,16 @@ struct link {
 static event_loop *loop;
 static struct link *links;
 static struct socket_pair *pairs;
-static uint64_t hops, last_hop;
+static uint64_t hops, step;
+
+static void begin_step(uint64_t done)
+{
+    /* Whole ticks, so that each step has its share of the waits. */
+    step = (next_step(done) + job.active - 1) / job.active * job.active;
+    hops = 0;
+    if (!step)
+        loop_stop(loop);
+}
 
 static inline void pass_on(struct watch *watch, int fd)
 {
@@ -23,22 +32,11 @@ static inline void pass_on(struct watch *watch, int fd)
         fail_system("a reader was woken, but recv failed");
     if (send(((struct link *)watch)->next_fd, &byte, 1, 0) != 1)
         fail_system("send");
-    if (++hops == last_hop)
-        loop_stop(loop);
+    if (++hops == step)
+        begin_step(hops);
 }
 
 IO_CALLBACK(on_readable, pass_on)
-
-static uint64_t make_hops(uint64_t wanted)
-{
-    uint64_t before = hops;
-    /* Whole ticks, because libevent alone would stop in the middle of one. */
-    last_hop = hops + ((wanted + job.active - 1) / job.active * job.active);
-    loop_run(loop);
-    if (hops < last_hop)
-        fail("the loop stopped with bytes still to pass on");
-    return hops - before;
-}
 
 static uint64_t collect_bytes(void)
 {
@@ -68,6 +66,9 @@ void run_chain(void)
     for (size_t i = 0; i < job.active; i++)
         send_byte(pairs[i * job.size / job.active]);
 
-    serve_cost(make_hops);
+    begin_step(0);
+    loop_run(loop);
+    if (step)
+        fail("the loop stopped with bytes still to pass on");
     check_count("bytes in the ring", collect_bytes(), job.active);
 }

@@ -21,6 +21,16 @@ static struct load_order order;
 static size_t message_size;
 static uint64_t bytes_served;
 static bool order_is_done;
+/* What the order at hand is for. The run of the loop ends with one that is ALONE. */
+static enum {
+    ALONE,
+    OPENING,
+    STARTING,
+    WARMING,
+    MEASURING
+} stage;
+static int64_t cpu_before;
+static uint64_t last_result;
 
 event_loop *serving_loop(void)
 {
@@ -47,12 +57,43 @@ static void echo_and_close(struct connection *connection, const char *data, size
     connection_finish(connection, data, size);
 }
 
+static void give_order(void)
+{
+    bytes_served = 0;
+    order_is_done = false;
+    cpu_before = process_cpu_time();
+    load_give(&order);
+}
+
+/* Returns false if there is no further order. */
+static bool plan_order(void)
+{
+    if (stage == OPENING) {
+        stage = STARTING;
+        order.task = LOAD_ECHO;
+        return true;
+    }
+    if (stage == MEASURING)
+        answer_request((double)(process_cpu_time() - cpu_before) / (double)last_result);
+    if (stage == ALONE || (stage != WARMING && !await_request()))
+        return false;
+    /* The other contenders have had the caches, but thousands of sockets fit in none anyway. */
+    stage = stage != WARMING && job.size < TOO_MANY_TO_CACHE ? WARMING : MEASURING;
+    order.duration = stage == WARMING ? job.duration / 4 : job.duration;
+    return true;
+}
+
 static inline void note_done(struct watch *watch, int fd)
 {
     (void)watch;
     (void)fd;
     order_is_done = true;
-    loop_stop(loop);
+    last_result = load_result();
+    check_count("bytes served", bytes_served, last_result * message_size);
+    if (plan_order())
+        give_order();
+    else
+        loop_stop(loop);
 }
 
 IO_CALLBACK(on_done, note_done)
@@ -68,18 +109,13 @@ static void start(data_callback fn, size_t size)
     order.port = server_open(loop, fn);
 }
 
-/* Serves the load until it has carried the order out. Returns the number of messages. */
-static uint64_t serve_order(void)
+/* Serves the load until it has carried out the order, and any that follow from the stage. */
+static void serve_order(void)
 {
-    bytes_served = 0;
-    order_is_done = false;
-    load_give(&order);
+    give_order();
     loop_run(loop);
     if (!order_is_done)
         fail("the loop stopped with the load still at work");
-    uint64_t messages = load_result();
-    check_count("bytes served", bytes_served, messages * message_size);
-    return messages;
 }
 
 static void open_connections(size_t count)
@@ -89,33 +125,20 @@ static void open_connections(size_t count)
     serve_order();
 }
 
-static double measure_messages(void)
-{
-    /* The other contenders have had the caches, but thousands of sockets fit in none anyway. */
-    order.duration = job.duration / 4;
-    if (job.size < TOO_MANY_TO_CACHE)
-        serve_order();
-    order.duration = job.duration;
-    int64_t before = process_cpu_time();
-    uint64_t messages = serve_order();
-    return (double)(process_cpu_time() - before) / (double)messages;
-}
-
 static void serve_rounds(enum load_task task)
 {
     order.task = task;
     order.connections = job.size;
     order.duration = job.duration;
+    stage = task == LOAD_OPEN ? OPENING : STARTING;
     serve_order();
-    serve_runs(measure_messages);
     load_end();
 }
 
 void run_on_open_connections(data_callback fn, size_t size)
 {
     start(fn, size);
-    open_connections(job.size);
-    serve_rounds(LOAD_ECHO);
+    serve_rounds(LOAD_OPEN);
 }
 
 void run_echo(void)
