@@ -32,8 +32,6 @@ enum {
     EDDY_BACKEND_HAS_SLACK = 2,
 };
 
-struct eddy_send;
-
 /** A backend. Operations fail with a negative errno. */
 typedef struct eddy_backend {
     /** sizeof(eddy_backend). */
@@ -92,8 +90,14 @@ typedef struct eddy_backend {
      */
     bool (*has_lost)(void *state, int fd);
 
-    /** Optional. Does what eddy_send_together() says. */
-    size_t (*send)(void *state, struct eddy_send *sends, size_t count);
+    /**
+     * Optional. eddy_run() has begun, or is about to return. In between, the loop stays on one
+     * thread and isn't embedded. It returns 0, or -ESTALE to ask for a new instance.
+     */
+    int (*running)(void *state, bool is_running);
+
+    /** Optional. Passes on eddy_reader_drained() for a watched descriptor. */
+    void (*drained)(void *state, int fd);
 } eddy_backend;
 
 /**

@@ -5,7 +5,6 @@
 #include <eddy/address.h>
 #include <eddy/backend.h>
 #include <eddy/clock.h>
-#include <eddy/completion.h>
 #include <eddy/embed.h>
 #include <eddy/emitter.h>
 #include <eddy/error.h>

@@ -94,6 +94,13 @@ EDDY_API void eddy_report_loss(eddy_loop *loop, int error);
  */
 EDDY_API void eddy_notify(eddy_loop *loop);
 
+/**
+ * For the reader of `fd`, whose read has just found less than it had room for: the backend may put
+ * off looking for what is left, for up to 50 ms. New input and the end are reported at once. Until
+ * it is removed or added again, the reader may also be called when there is nothing to read.
+ */
+EDDY_API void eddy_reader_drained(eddy_loop *loop, int fd);
+
 /** Kinds of work that the core can't see for itself. */
 typedef enum eddy_pending {
     /** Keeps the loop alive. Unlike eddy_hold(), the program can't undo it by mistake. */

@@ -2,7 +2,6 @@ install_headers(
   'api.h',
   'backend.h',
   'clock.h',
-  'completion.h',
   'connector.h',
   'eddy.h',
   'embed.h',

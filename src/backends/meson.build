@@ -27,7 +27,7 @@ uring_option = get_option('io_uring').require(has_epoll, error_message: 'io_urin
 uring_dep = dependency('liburing', version: '>=2.3', required: uring_option)
 if uring_dep.found()
   built_backends += 'io_uring'
-  eddy_sources += files('uring/polls.c', 'uring/ring.c', 'uring/sends.c', 'uring/uring.c')
+  eddy_sources += files('uring/polls.c', 'uring/ring.c', 'uring/uring.c')
   eddy_private_deps += uring_dep
 endif
 

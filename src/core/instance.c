@@ -1,7 +1,5 @@
 #include "loop_state.h"
 
-#include <eddy/completion.h>
-
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -81,6 +79,8 @@ static int reopen(eddy_loop *loop)
     if (error)
         return eddy_fail(-error, "can't restart the %s backend: %s", loop->instance.backend.name,
                          eddy_last_error());
+    if (loop->in_run && loop->instance.backend.running)
+        (void)loop->instance.backend.running(loop->instance.state, true);
     return eddy_fd_watch_all(loop);
 }
 
@@ -197,14 +197,23 @@ int eddy_instance_embed(eddy_loop *loop, eddy_ns *timeout)
     return fd;
 }
 
-bool eddy_can_send_together(const eddy_loop *loop)
+void eddy_instance_set_running(eddy_loop *loop, bool is_running)
 {
-    return loop && loop->instance.backend.send;
+    backend_instance *instance = &loop->instance;
+    if (!instance->is_open || loop_is_inherited(loop))
+        return;
+    instance->stale |= instance->backend.running(instance->state, is_running) != 0;
+    /* The old instance may hold files. If no new one starts, the next tick says so. */
+    if (instance->stale && !is_running)
+        (void)instance_prepare(loop);
 }
 
-size_t eddy_send_together(eddy_loop *loop, eddy_send *sends, size_t count)
+void eddy_reader_drained(eddy_loop *loop, int fd)
 {
-    if (!eddy_can_send_together(loop) || !sends || instance_prepare(loop))
-        return 0;
-    return loop->instance.backend.send(loop->instance.state, sends, count);
+    /* The virtual clock would jump past whatever was put off. */
+    if (!loop || !loop->instance.backend.drained || loop->clock.is_virtual)
+        return;
+    if ((size_t)(unsigned)fd < loop->fds.length && loop->fds.entries[fd].watched &&
+        loop->instance.is_open && !loop_is_inherited(loop))
+        loop->instance.backend.drained(loop->instance.state, fd);
 }

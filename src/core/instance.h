@@ -34,6 +34,9 @@ int eddy_instance_before_sleep(eddy_loop *loop, eddy_ns *timeout);
 /* Follows a wait that failed with `result`, or that showed the instance to be stale. */
 int eddy_instance_recover(eddy_loop *loop, int result);
 
+/* For a backend that has a `running` operation. */
+void eddy_instance_set_running(eddy_loop *loop, bool is_running);
+
 /* Has the loop woken through the returned descriptor, or sets `*timeout` to 0. */
 int eddy_instance_embed(eddy_loop *loop, eddy_ns *timeout);
 

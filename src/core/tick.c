@@ -225,16 +225,24 @@ static inline void leave(eddy_loop *loop)
     end_any_chain();
 }
 
+static inline void set_running(eddy_loop *loop, bool is_running)
+{
+    loop->in_run = is_running;
+    if (loop->instance.backend.running)
+        eddy_instance_set_running(loop, is_running);
+}
+
 int eddy_run(eddy_loop *loop)
 {
     int error = enter(loop, "run the loop");
     if (error)
         return error;
-    loop->in_run = true;
+    set_running(loop, true);
     while (!error && !loop->stopping && has_work(loop))
         error = run_pass(loop, EDDY_FOREVER);
     if (unlikely(wants_trim(loop)) && !has_work(loop))
         eddy_trim_at_end(loop);
+    set_running(loop, false);
     leave(loop);
     return error;
 }

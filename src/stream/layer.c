@@ -186,7 +186,6 @@ struct stream_layer *eddy_stream_layer(eddy_loop *loop)
     struct stream_layer *layer = eddy_layer_state(loop, &operations);
     if (layer && !layer->cache.loop) {
         layer->cache.loop = loop;
-        layer->batches_sends = eddy_can_send_together(loop);
         list_init(&layer->groups);
         eddy_stream_group_init(&layer->own, layer);
     }

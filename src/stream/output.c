@@ -6,7 +6,6 @@
 #include <errno.h>
 
 enum {
-    BATCH_STREAMS = 64,
     /* IOV_MAX on every supported system. */
     MOST_PIECES = 1024,
     /* More than a socket takes at once, and little enough for an int. */
@@ -413,7 +412,7 @@ static bool account(eddy_stream *stream, ssize_t result, size_t offered)
     if (result < 0 && result != -EAGAIN) {
         if (stream_is_closing(stream))
             eddy_stream_give_up_output(stream);
-        else if (result == -ENOBUFS && stream->ops->describe_send)
+        else if (result == -ENOBUFS && stream->ops->is_socket)
             block_for_a_while(stream);
         else if (stream->output_state != OUTPUT_FAILED)
             eddy_stream_lost(
@@ -594,45 +593,10 @@ void eddy_stream_has_room(eddy_stream *stream)
     eddy_output_release_spent(stream->group->layer);
 }
 
-struct batch {
-    size_t count, pieces_used;
-    eddy_stream *streams[BATCH_STREAMS];
-    struct gathered gathered[BATCH_STREAMS];
-    eddy_send sends[BATCH_STREAMS];
-    /* Twice the most for one send, so that a send is never cut short by the others. */
-    struct iovec pieces[2 * MOST_PIECES];
-};
-
-static void send_batch(struct batch *batch, eddy_loop *loop)
-{
-    size_t made = batch->count > 1 ? eddy_send_together(loop, batch->sends, batch->count) : 0;
-    for (size_t i = 0; i < batch->count; i++)
-        if (i >= made ||
-            account(batch->streams[i], batch->sends[i].result, batch->gathered[i].size))
-            eddy_output_send(batch->streams[i]);
-    batch->count = batch->pieces_used = 0;
-}
-
-static void add_to_batch(struct batch *batch, eddy_stream *stream)
-{
-    if (batch->count == BATCH_STREAMS || batch->pieces_used > MOST_PIECES)
-        send_batch(batch, stream->group->loop);
-    size_t at = batch->count++;
-    struct iovec *pieces = batch->pieces + batch->pieces_used;
-    struct gathered found = batch->gathered[at] = gather(stream, pieces);
-    batch->streams[at] = stream;
-    batch->sends[at] =
-        (eddy_send){.message = {.msg_iov = pieces, .msg_iovlen = (unsigned short)found.count}};
-    stream->ops->describe_send(stream, &batch->sends[at], found.sequel);
-    batch->pieces_used += found.count;
-}
-
 static void send_listed(struct stream_layer *layer)
 {
     eddy_loop *loop = layer->own.loop;
     bool is_inherited = eddy_loop_is_inherited(loop);
-    struct batch batch;
-    batch.count = batch.pieces_used = 0;
     for (struct output *output; (output = layer->first_unsent);) {
         layer->first_unsent = output->next_unsent;
         output->is_listed = false;
@@ -641,19 +605,9 @@ static void send_listed(struct stream_layer *layer)
             eddy_chunk_give(&layer->cache, home_of(output));
             continue;
         }
-        /* A filter's send reaches the stream below it, which must not be waiting in the batch. */
-        if (batch.count && !stream->ops->describe_send)
-            send_batch(&batch, loop);
-        if (is_inherited || !prepare(stream))
-            continue;
-        if (layer->batches_sends && stream->ops->describe_send &&
-            output->chunks.first->kind != CHUNK_FILE)
-            add_to_batch(&batch, stream);
-        else
+        if (!is_inherited && prepare(stream))
             send_prepared(stream);
     }
-    if (batch.count)
-        send_batch(&batch, loop);
 }
 
 void eddy_output_flush(struct stream_layer *layer)

@@ -175,8 +175,6 @@ struct stream_layer {
     eddy_stream *first_due, *last_due;
     /* Chunks that are done with, and wait for a safe moment to be released. */
     struct chunk_queue spent;
-    /* The backend can make many sends in one system call. */
-    bool batches_sends;
 };
 
 struct eddy_stream {

@@ -5,11 +5,11 @@
 #ifndef EDDY_STREAM_TRANSPORT_H
 #define EDDY_STREAM_TRANSPORT_H
 
-#include <eddy/completion.h>
 #include <eddy/stream.h>
 
 #include <stdio.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 struct chunk;
 
@@ -84,8 +84,6 @@ struct transport_ops {
     int (*fd)(const eddy_stream *stream);
     /* For a handover. Returns NULL while a new stream couldn't go on from the descriptor alone. */
     struct descriptor *(*descriptor)(eddy_stream *stream);
-    /* Describes a send, for the backend to make together with those of other streams. */
-    void (*describe_send)(eddy_stream *stream, eddy_send *send, enum send_sequel sequel);
     /* As `send`, for part of a file. -ENOTSUP has the caller read it and use `send`. */
     ssize_t (*send_file)(eddy_stream *stream, struct file_part *part, size_t size);
     /* Returns how many bytes it has taken and has yet to give to the kernel. */
@@ -109,7 +107,7 @@ struct transport_ops {
     /* The most bytes to offer in one send, or 0 for any number. */
     size_t largest_send;
     /* It is a socket, which can carry descriptors unless it is TCP. */
-    bool passes_fds;
+    bool is_socket;
 };
 
 /* A descriptor's transport is small enough to live in the stream. */

@@ -51,7 +51,7 @@ static void free_parcel(void *part)
 
 static bool can_pass(const eddy_stream *stream)
 {
-    return stream->ops->passes_fds && !(stream->transport.descriptor.flags & SOCKET_IS_TCP);
+    return stream->ops->is_socket && !(stream->transport.descriptor.flags & SOCKET_IS_TCP);
 }
 
 static ssize_t send_parcel(eddy_stream *stream, struct file_part *part, size_t size)

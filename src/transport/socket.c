@@ -47,7 +47,6 @@ static struct chunk *read_buffer(eddy_stream *stream)
 
 static bool stream_readable(eddy_loop *loop, int fd, void *arg)
 {
-    (void)loop;
     eddy_stream *stream = arg;
     if (!descriptor_may_read(stream, descriptor_of(stream)))
         return true;
@@ -61,6 +60,10 @@ static bool stream_readable(eddy_loop *loop, int fd, void *arg)
             descriptor_of(stream)->flags |= SOCKET_IS_BULKY;
         else if (!result)
             descriptor_of(stream)->flags |= SOCKET_HAS_MET_END;
+        /* On a Unix socket, short reads are common with more to come. */
+        if (result > 0 && (size_t)result < chunk->room &&
+            descriptor_of(stream)->flags & SOCKET_IS_TCP)
+            eddy_reader_drained(loop, fd);
         descriptor_report_read(stream, chunk, result < 0 ? -errno : result);
     }
     return true;
@@ -74,12 +77,6 @@ static int set_reading(eddy_stream *stream, bool reading)
 static int hint_for(const eddy_stream *stream, enum send_sequel sequel)
 {
     return sequel == SEQUEL_NOTHING || is_shared(stream) ? 0 : EDDY_SEND_MORE;
-}
-
-static void describe_send(eddy_stream *stream, eddy_send *send, enum send_sequel sequel)
-{
-    send->fd = descriptor_of(stream)->fd;
-    send->message.msg_flags = hint_for(stream, sequel);
 }
 
 static ssize_t send_pieces(eddy_stream *stream, const struct iovec *pieces, size_t count,
@@ -231,9 +228,8 @@ const struct transport_ops eddy_socket_transport = {
     .ask = ask,
     .close = close_socket,
     .descriptor = descriptor_of,
-    .describe_send = describe_send,
     .send_file = send_file,
     .flush = flush,
     .update = update,
-    .passes_fds = true,
+    .is_socket = true,
 };

@@ -61,6 +61,33 @@ TEST(busy_fds, input_drained_between_ticks_is_not_reported)
     CHECK_TRACE("");
 }
 
+static void *write_bytes_and_close(void *fd)
+{
+    for (int i = 0; i < 5000; i++)
+        while (write(*(int *)fd, "x", 1) != 1)
+            await_fd(*(int *)fd, POLLOUT);
+    CHECK_OK(shutdown(*(int *)fd, SHUT_WR));
+    return NULL;
+}
+
+static bool read_something(eddy_loop *loop, int fd, void *arg)
+{
+    char bytes[1024];
+    ssize_t count = read(fd, bytes, sizeof bytes);
+    CHECK_GE(count, 0);
+    return count > 0;
+}
+
+/* The kernel wakes readers after it has queued the bytes, which may have been read by then. */
+THREADED_TEST(busy_fds, a_late_wake_up_is_not_reported)
+{
+    struct socket_pair pair = open_socket_pair();
+    CHECK_OK(eddy_add_reader(loop, pair.near, read_something, NULL));
+    pthread_t writer = start_thread(write_bytes_and_close, &pair.far);
+    CHECK_OK(eddy_run(loop));
+    join_thread(writer);
+}
+
 TEST(busy_fds, one_tick_serves_more_than_any_batch_or_ring_holds)
 {
     enum {

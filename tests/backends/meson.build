@@ -23,7 +23,7 @@ if 'libevent' in built_backends and 'libev' in built_backends and libev_dep.foun
   endforeach
 endif
 
-backend_test_sources = files('busy_fds.c', 'lost_fds.c', 'outlived.c', 'threads.c')
+backend_test_sources = files('busy_fds.c', 'long_runs.c', 'lost_fds.c', 'outlived.c', 'threads.c')
 if has_seccomp
   backend_test_sources += files('refusals.c')
 endif

@@ -75,6 +75,27 @@ TEST_ONCE(old_kernels, io_uring_works_with_the_features_of_linux_5_5)
     check_serves(300);
 }
 
+static bool count_down(eddy_loop *loop, int fd, void *left)
+{
+    return --*(int *)left > 0;
+}
+
+TEST_ONCE(old_kernels, io_uring_asks_once_in_a_long_run_for_the_ring_of_linux_6_1)
+{
+    require_io_uring();
+    kernel.unknown_flags = IORING_SETUP_DEFER_TASKRUN;
+    eddy_loop *loop = eddy_loop_new("io_uring");
+    int fd = open_pipe().writer;
+    for (int is_long = 0; is_long <= 1; is_long++) {
+        int left = is_long ? 1000 : 10;
+        CHECK_OK(eddy_add_writer(loop, fd, count_down, &left));
+        CHECK_OK(eddy_run(loop));
+        CHECK_EQ(left, 0);
+        CHECK_EQ(kernel.refusals, is_long);
+    }
+    CHECK_OK(eddy_loop_free(loop));
+}
+
 TEST_ONCE(old_kernels, io_uring_shrinks_to_fit_the_limit_on_locked_memory)
 {
     require_io_uring();

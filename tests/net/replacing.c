@@ -1,4 +1,4 @@
-/* The io_uring backend, wrapped so that it asks for a new instance or makes no sends. */
+/* The io_uring backend, wrapped so that it asks for a new instance. */
 #include "backends/builtin.h"
 #include "peer.h"
 
@@ -14,14 +14,6 @@ static int wait_and_go_stale(void *state, eddy_ns timeout)
         return -ESTALE;
     int result = eddy_io_uring_backend.wait(state, timeout);
     return waits % 5 == 0 ? -ESTALE : result;
-}
-
-static size_t refused_batches;
-
-static size_t refuse_batch(void *state, eddy_send *sends, size_t count)
-{
-    refused_batches++;
-    return 0;
 }
 
 static eddy_loop *open_wrapped(eddy_backend backend)
@@ -75,19 +67,4 @@ TEST_ONCE(replacing, a_new_instance_loses_no_bytes_and_no_connections)
     eddy_backend backend = eddy_io_uring_backend;
     backend.wait = wait_and_go_stale;
     check_nothing_is_lost(open_wrapped(backend));
-}
-
-TEST_ONCE(replacing, sends_that_a_backend_leaves_are_made_one_by_one)
-{
-    eddy_backend backend = eddy_io_uring_backend;
-    backend.send = refuse_batch;
-    eddy_loop *loop = open_wrapped(backend);
-    struct socket_pair pairs[] = {open_socket_pair(), open_socket_pair()};
-    for (size_t i = 0; i < 2; i++)
-        CHECK_OK(eddy_stream_write(open_stream(loop, pairs[i].near, NULL, NULL), "hello", 5));
-    CHECK_OK(eddy_run(loop));
-    CHECK_EQ(refused_batches, 1);
-    CHECK_STR(read_text(pairs[0].far), "hello");
-    CHECK_STR(read_text(pairs[1].far), "hello");
-    CHECK_OK(eddy_loop_free(loop));
 }

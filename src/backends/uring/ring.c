@@ -4,17 +4,16 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 enum {
     MOST_ENTRIES = 256,
     FEWEST_ENTRIES = 8,
     COMPLETIONS_PER_ENTRY = 16,
-    /*
-     * Linux 5.19. DEFER_TASKRUN is left out: it binds the ring to one thread for good, and no other
-     * could then cancel a request to release its file.
-     */
+    /* Linux 5.19. */
     OPTIONAL_FLAGS =
         IORING_SETUP_SUBMIT_ALL | IORING_SETUP_COOP_TASKRUN | IORING_SETUP_TASKRUN_FLAG,
+    BOUND_FLAGS = OPTIONAL_FLAGS | IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN,
 };
 
 /*
@@ -23,37 +22,44 @@ enum {
  */
 static atomic_uint mapping_changes;
 
-static int set_up(struct io_uring *queues)
+static int set_up(struct uring_ring *ring, unsigned flags)
 {
-    unsigned entries = MOST_ENTRIES;
-    unsigned optional = OPTIONAL_FLAGS;
-    for (;;) {
+    for (unsigned entries = MOST_ENTRIES;; entries /= 2) {
         struct io_uring_params params = {
-            .flags = IORING_SETUP_CQSIZE | optional,
+            .flags = IORING_SETUP_CQSIZE | flags,
             .cq_entries = entries * COMPLETIONS_PER_ENTRY,
         };
-        int error = io_uring_queue_init_params(entries, queues, &params);
-        if (error == -EINVAL && optional)
-            optional = 0;
-        else if (error == -ENOMEM && entries > FEWEST_ENTRIES)
-            entries /= 2; /* Some kernels charge the queues to RLIMIT_MEMLOCK. */
-        else
+        int error = io_uring_queue_init_params(entries, &ring->queues, &params);
+        if (!error) {
+            mapping_changes++;
+            ring->requests = 0;
+        }
+        /* Some kernels charge the queues to RLIMIT_MEMLOCK. */
+        if (error != -ENOMEM || entries == FEWEST_ENTRIES)
             return error;
     }
 }
 
-int eddy_uring_open(struct uring_ring *ring, uring_complete_fn complete, void *context)
+int eddy_uring_open(struct uring_ring *ring)
 {
+    int error = set_up(ring, OPTIONAL_FLAGS);
+    if (error == -EINVAL)
+        error = set_up(ring, 0);
     /* The queue-size flag came in 5.5, along with cancellation and a queue that drops nothing. */
-    int error = set_up(&ring->queues);
     if (error == -EINVAL)
         return eddy_fail(ENOSYS, "refused by the kernel: io_uring needs Linux 5.5 or newer");
-    if (error)
-        return eddy_fail_system(-error, "refused by the kernel: io_uring_setup");
-    mapping_changes++;
-    ring->complete = complete;
-    ring->context = context;
-    return 0;
+    return error ? eddy_fail_system(-error, "refused by the kernel: io_uring_setup") : 0;
+}
+
+bool eddy_uring_open_bound(struct uring_ring *ring)
+{
+    if (set_up(ring, BOUND_FLAGS))
+        return false;
+    /* The ring's number can't be changed, and one of 0 to 2 is the program's to point elsewhere. */
+    if (ring->queues.ring_fd > STDERR_FILENO)
+        return true;
+    eddy_uring_close(ring);
+    return false;
 }
 
 void eddy_uring_close(struct uring_ring *ring)
@@ -69,9 +75,10 @@ struct io_uring_sqe *eddy_uring_entry(struct uring_ring *ring)
         int error = eddy_uring_submit(ring, 0);
         if (error) {
             errno = -error;
-            break;
+            return NULL;
         }
     }
+    ring->requests++;
     return entry;
 }
 
@@ -111,22 +118,30 @@ int eddy_uring_submit(struct uring_ring *ring, eddy_ns timeout)
     return 0;
 }
 
-size_t eddy_uring_backlog(const struct uring_ring *ring)
+/* Whether there are completions that the kernel has yet to make. */
+static bool has_deferred(const struct uring_ring *ring)
 {
-    return io_uring_cq_has_overflow(&ring->queues) ? SIZE_MAX : io_uring_cq_ready(&ring->queues);
+    return IO_URING_READ_ONCE(*ring->queues.sq.kflags) & IORING_SQ_TASKRUN && uring_is_bound(ring);
 }
 
 void eddy_uring_reap(struct uring_ring *ring)
 {
     struct io_uring *queues = &ring->queues;
+    /* One call makes only some, oldest first. Past one for each request, the rest are news. */
+    size_t most = ring->requests, reaped = 0;
     do {
         unsigned head, count = 0;
         struct io_uring_cqe *completion;
         io_uring_for_each_cqe(queues, head, completion)
         {
+            if (!(completion->flags & IORING_CQE_F_MORE) &&
+                completion->user_data != LIBURING_UDATA_TIMEOUT)
+                ring->requests--;
             ring->complete(ring->context, completion);
             count++;
         }
         io_uring_cq_advance(queues, count);
-    } while (io_uring_cq_has_overflow(queues) && io_uring_get_events(queues) >= 0);
+        reaped += count;
+    } while ((io_uring_cq_has_overflow(queues) || (has_deferred(ring) && reaped < most)) &&
+             io_uring_get_events(queues) >= 0);
 }
