@@ -1,4 +1,4 @@
-/* Older kernels, imitated by replacing two of liburing's calls. They pass through at first. */
+/* Older kernels, imitated by replacing some of liburing's calls. They pass through at first. */
 #include "support/test.h"
 
 #include <dlfcn.h>
@@ -9,7 +9,7 @@
 
 static struct {
     unsigned unknown_flags, missing_features, most_entries;
-    bool is_busy_until_reaped;
+    bool is_busy_until_reaped, leaves_work_flagged;
     int set_up_error, refusals;
 } kernel;
 
@@ -36,7 +36,22 @@ int io_uring_submit(struct io_uring *ring)
     }
     int (*next)(struct io_uring *);
     LOAD_NEXT(next, "io_uring_submit");
-    return next(ring);
+    int result = next(ring);
+    if (kernel.leaves_work_flagged)
+        *ring->sq.kflags |= IORING_SQ_TASKRUN;
+    return result;
+}
+
+int io_uring_get_events(struct io_uring *ring)
+{
+    int (*next)(struct io_uring *);
+    LOAD_NEXT(next, "io_uring_get_events");
+    int result = next(ring);
+    if (kernel.leaves_work_flagged) {
+        CHECK_LE(++kernel.refusals, 100);
+        *ring->sq.kflags |= IORING_SQ_TASKRUN;
+    }
+    return result;
 }
 
 static void require_io_uring(void)
@@ -94,6 +109,24 @@ TEST_ONCE(old_kernels, io_uring_asks_once_in_a_long_run_for_the_ring_of_linux_6_
         CHECK_EQ(kernel.refusals, is_long);
     }
     CHECK_OK(eddy_loop_free(loop));
+}
+
+static bool flag_work_at_last(eddy_loop *loop, int fd, void *left)
+{
+    kernel.leaves_work_flagged = *(int *)left < 3;
+    return count_down(loop, fd, left);
+}
+
+/* Today's kernels do this too, when another CPU flags work that has been done already. */
+TEST_ONCE(old_kernels, io_uring_does_not_spin_on_a_flag_with_no_work_behind_it)
+{
+    require_io_uring();
+    eddy_loop *loop = eddy_loop_new("io_uring");
+    CHECK_OK(eddy_add_writer(loop, open_pipe().writer, flag_work_at_last, &(int){1000}));
+    CHECK_OK(eddy_run(loop));
+    CHECK_OK(eddy_loop_free(loop));
+    if (!kernel.refusals)
+        skip_test("this kernel defers no work");
 }
 
 TEST_ONCE(old_kernels, io_uring_shrinks_to_fit_the_limit_on_locked_memory)

@@ -10,6 +10,8 @@ enum {
     MOST_ENTRIES = 256,
     FEWEST_ENTRIES = 8,
     COMPLETIONS_PER_ENTRY = 16,
+    /* Deferred work may yield no completion, but its flag may also stay up when none is left. */
+    MOST_EMPTY_ROUNDS = 4,
     /* Linux 5.19. */
     OPTIONAL_FLAGS =
         IORING_SETUP_SUBMIT_ALL | IORING_SETUP_COOP_TASKRUN | IORING_SETUP_TASKRUN_FLAG,
@@ -118,7 +120,7 @@ int eddy_uring_submit(struct uring_ring *ring, eddy_ns timeout)
     return 0;
 }
 
-/* Whether there are completions that the kernel has yet to make. */
+/* Whether there may be completions that the kernel has yet to make. */
 static bool has_deferred(const struct uring_ring *ring)
 {
     return IO_URING_READ_ONCE(*ring->queues.sq.kflags) & IORING_SQ_TASKRUN && uring_is_bound(ring);
@@ -128,7 +130,7 @@ void eddy_uring_reap(struct uring_ring *ring)
 {
     struct io_uring *queues = &ring->queues;
     /* One call makes only some, oldest first. Past one for each request, the rest are news. */
-    size_t most = ring->requests, reaped = 0;
+    size_t most = ring->requests, reaped = 0, empty_rounds = 0;
     do {
         unsigned head, count = 0;
         struct io_uring_cqe *completion;
@@ -142,6 +144,8 @@ void eddy_uring_reap(struct uring_ring *ring)
         }
         io_uring_cq_advance(queues, count);
         reaped += count;
-    } while ((io_uring_cq_has_overflow(queues) || (has_deferred(ring) && reaped < most)) &&
+        empty_rounds += !count;
+    } while ((io_uring_cq_has_overflow(queues) ||
+              (has_deferred(ring) && reaped < most && empty_rounds < MOST_EMPTY_ROUNDS)) &&
              io_uring_get_events(queues) >= 0);
 }
