@@ -34,6 +34,7 @@ struct device {
     bool is_pipe, is_terminal;
     /* No flag keeps a write from raising SIGPIPE, so the signal is blocked for each. */
     bool blocks_sigpipe;
+    bool was_blocking;
 };
 
 static struct device *device_of(const eddy_stream *stream)
@@ -45,6 +46,14 @@ static bool is_nonblocking(int fd)
 {
     int mode = fcntl(fd, F_GETFL);
     return mode >= 0 && mode & O_NONBLOCK;
+}
+
+/* Asking poll() first is right in either mode, so one that was found blocking isn't asked again. */
+static bool must_poll(struct device *device)
+{
+    if (device->method == BY_POLLING && !device->was_blocking)
+        device->was_blocking = !is_nonblocking(device->own_fd);
+    return device->was_blocking;
 }
 
 static void choose_another_method(struct device *device)
@@ -67,8 +76,7 @@ static ssize_t read_once(struct device *device, char *buffer, size_t size)
             return result;
         choose_another_method(device);
     }
-    if (device->method == BY_POLLING && !is_nonblocking(device->own_fd) &&
-        !eddy_descriptor_events(device->own_fd, POLLIN))
+    if (must_poll(device) && !eddy_descriptor_events(device->own_fd, POLLIN))
         return -EAGAIN;
     ssize_t result = read(device->own_fd, buffer, size);
     return result < 0 ? -errno : result;
@@ -104,7 +112,8 @@ static ssize_t write_quietly(struct device *device, const struct iovec *pieces, 
     ssize_t result;
     /* A terminal raises no SIGPIPE. */
     if (device->is_terminal && !now) {
-        result = writev(fd, pieces, (int)count);
+        result = count == 1 ? write(fd, pieces->iov_base, pieces->iov_len)
+                            : writev(fd, pieces, (int)count);
         return result < 0 ? -errno : result;
     }
     result = device->blocks_sigpipe ? -ENOTSUP : eddy_writev_no_signal(fd, pieces, count, now);
