@@ -10,8 +10,9 @@ EDDY_BEGIN_DECLS
 EDDY_API eddy_ns eddy_now(const eddy_loop *loop);
 
 /**
- * Returns how long a timer has left, which is 0 once it is due and may be EDDY_FOREVER. Fails with
- * -ENOENT if the id is dead.
+ * Returns how long a timer has left, which is 0 once it is due and may be EDDY_FOREVER. A delay
+ * that hasn't begun to count (see eddy_add_timer()) begins now. Fails with -ENOENT if the id is
+ * dead.
  */
 EDDY_API eddy_ns eddy_timer_left(eddy_loop *loop, eddy_timer timer);
 

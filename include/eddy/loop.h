@@ -176,17 +176,21 @@ EDDY_API void eddy_remove_fd(eddy_loop *loop, int fd);
  * Calls `fn` once, when `delay` has passed on the monotonic clock and never before. Fails with 0
  * and ENOMEM.
  *
- * The delay counts from this call, except that one of a second or more, set inside a callback, may
- * count from as late as the end of the tick. Zero or less means the next timer phase, and a huge
- * one saturates. Timers fire in deadline order, and equal delays in the order armed.
+ * The delay counts from this call or, inside a callback, from as late as the end of the tick. The
+ * first four delays under a second that each callback sets, itself or through other calls, always
+ * count from the call. Timers fire in deadline order, and equal delays in the order armed.
+ *
+ * A huge delay saturates. Zero or less means the next timer phase; outside a callback too, such a
+ * timer may take its place in the order only then, if four others were set since the last tick.
  *
  * The id dies on eddy_cancel_timer(), or when the callback returns without restarting it.
  */
 EDDY_API eddy_timer eddy_add_timer(eddy_loop *loop, eddy_ns delay, eddy_timer_fn fn, void *arg);
 
 /**
- * Calls `fn` every `interval` until the timer is cancelled. Round n is due n intervals after this
- * call, however long the callbacks take, and missed rounds are skipped.
+ * Calls `fn` every `interval` until the timer is cancelled. The first interval counts as a delay
+ * does. Round n is due n intervals after its start, however long the callbacks take, and missed
+ * rounds are skipped.
  */
 EDDY_API eddy_timer eddy_add_periodic_timer(eddy_loop *loop, eddy_ns interval, eddy_timer_fn fn,
                                             void *arg);

@@ -16,8 +16,10 @@ static void call_each(eddy_loop *loop, size_t operation_offset)
     for (attached_layer *each = loop->layers.newest; each; each = each->older) {
         layer_fn fn =
             *(const layer_fn *)(const void *)((char *)&each->operations + operation_offset);
-        if (fn)
-            fn(loop, each->state);
+        if (!fn)
+            continue;
+        timers_begin_callback(&loop->timers);
+        fn(loop, each->state);
     }
 }
 

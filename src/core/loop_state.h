@@ -79,7 +79,7 @@ static inline eddy_ns loop_now(const eddy_loop *loop)
 static inline void loop_leave_tick(eddy_loop *loop)
 {
     loop->in_tick = loop->in_run = false;
-    loop->timers.batched_after = EDDY_FOREVER;
+    timers_allow_sharing(&loop->timers, false);
 }
 
 static inline bool loop_is_inherited(const eddy_loop *loop)
@@ -103,9 +103,10 @@ static inline int instance_prepare(eddy_loop *loop)
                                                                      : 0;
 }
 
-/* Returns true if eddy_handler_end() must follow the callback. */
+/* Precedes a callback. Returns true if eddy_handler_end() must follow it. */
 static inline bool observe(eddy_loop *loop, callback_kind kind, uint64_t id, eddy_any_fn fn)
 {
+    timers_begin_callback(&loop->timers);
     if (likely(!loop->observing))
         return false;
     eddy_observe(loop, kind, id, fn);

@@ -22,6 +22,7 @@ eddy_sources += files(
   'signals.c',
   'tick.c',
   'timers/due_list.c',
+  'timers/log.c',
   'timers/phase.c',
   'timers/pool.c',
   'timers/timers.c',

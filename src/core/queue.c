@@ -29,6 +29,12 @@ void eddy_queue_destroy(call_queue *queue)
     *queue = (call_queue){0};
 }
 
+static inline void run(eddy_loop *loop, const queued_call *call)
+{
+    timers_begin_callback(&loop->timers);
+    call->fn(loop, call->arg);
+}
+
 void eddy_queue_run(eddy_loop *loop, call_queue *queue, callback_kind kind)
 {
     const queued_call *call = queue->taken.start;
@@ -45,13 +51,13 @@ void eddy_queue_run(eddy_loop *loop, call_queue *queue, callback_kind kind)
     for (; end - call >= UNROLLED && likely(!loop->observing); call += UNROLLED) {
 #pragma GCC unroll 8
         for (size_t i = 0; i < UNROLLED; i++)
-            call[i].fn(loop, call[i].arg);
+            run(loop, &call[i]);
     }
     for (; call != end && likely(!loop->observing); call++)
-        call->fn(loop, call->arg);
+        run(loop, call);
     for (; call != end; call++) {
         eddy_observe(loop, kind, 0, (eddy_any_fn)call->fn);
-        call->fn(loop, call->arg);
+        run(loop, call);
         eddy_handler_end(loop);
     }
     queue->taken.end = queue->taken.start;

@@ -162,7 +162,7 @@ static inline void run_io_phase(eddy_loop *loop)
 static inline void finish_batches(eddy_loop *loop)
 {
     run_layers(loop, EDDY_PHASE_FLUSH);
-    if (loop->timers.log_length)
+    if (timers_have_log(&loop->timers))
         eddy_timers_apply_log(&loop->timers);
 }
 
@@ -214,8 +214,7 @@ static inline int enter(eddy_loop *loop, const char *action)
         eddy_exit_hook_claim(&loop->layers.at_exit);
     loop->in_tick = true;
     loop->stopping = false;
-    if (!loop->clock.is_virtual)
-        loop->timers.batched_after = (eddy_ns)LONG_DELAY - 1;
+    timers_allow_sharing(&loop->timers, !loop->clock.is_virtual);
     return 0;
 }
 

@@ -27,6 +27,7 @@ test_programs += {
     'ticks.c',
     'time_limits.c',
     'timer_edges.c',
+    'timer_sharing.c',
     'timers.c',
     'virtual_clock.c',
   ),

@@ -81,7 +81,7 @@ static void arm_long_timers(eddy_loop *loop, void *old)
     eddy_stop(loop);
 }
 
-/* Delays of a second or more that are set in a callback take a path of their own. */
+/* Delays of a second or more that are set in a callback always share a clock reading. */
 TEST_ONCE(real_time, long_delays_set_in_a_callback_keep_time_and_order)
 {
     eddy_loop *loop = eddy_loop_new(NULL);

@@ -5,16 +5,19 @@
 
 static eddy_timer take(timer_pool *pool)
 {
-    if (pool->first_open == NO_NODE)
-        CHECK_OK(eddy_timer_pool_grow(pool));
-    return timer_pool_issue_id(pool, timer_pool_take_from_block(pool));
+    if (!pool->spare_count) {
+        if (pool->first_open == NO_NODE)
+            CHECK_OK(eddy_timer_pool_grow(pool));
+        eddy_timer_pool_take_spares(pool);
+    }
+    return timer_pool_issue_id(pool, pool->spares[--pool->spare_count]);
 }
 
 static void give(timer_pool *pool, eddy_timer id)
 {
     CHECK(timer_pool_has(pool, id));
     timer_pool_kill_id(pool, (uint32_t)id);
-    timer_pool_return_to_block(pool, (uint32_t)id);
+    timer_pool_recycle(pool, (uint32_t)id);
 }
 
 TEST_ONCE(timer_pool, a_node_retires_when_its_generations_run_out)
@@ -22,10 +25,8 @@ TEST_ONCE(timer_pool, a_node_retires_when_its_generations_run_out)
     timer_pool pool;
     eddy_timer_pool_init(&pool);
     eddy_timer first = take(&pool);
-    give(&pool, first);
-    pool.generations[(uint32_t)first] = UINT32_MAX - 1;
-    eddy_timer last = take(&pool);
-    CHECK_EQ((uint32_t)last, (uint32_t)first);
+    pool.generations[(uint32_t)first] = UINT32_MAX;
+    eddy_timer last = timer_pool_id(&pool, (uint32_t)first);
     give(&pool, last);
 
     for (int i = 0; i < 3 * BLOCK_NODES; i++) {

@@ -12,7 +12,8 @@
 
 enum {
     TIMERS = 12000,
-    CHANGES = 40000
+    CHANGES = 40000,
+    PRECISE_ARMINGS = 4
 };
 
 /* Timers that share a clock reading get stamps a nanosecond apart. */
@@ -29,7 +30,7 @@ typedef struct {
 
 static expectation timers[TIMERS];
 static uint64_t seed, random_state, armings;
-static int changes_left;
+static int changes_left, precise_left;
 static eddy_ns fake_now, usual_delay, last_soonest, last_delay;
 static uint64_t last_arming;
 
@@ -68,10 +69,25 @@ static eddy_ns any_delay(void)
 
 static void on_timer(eddy_loop *loop, eddy_timer id, void *arg);
 
+static eddy_ns next_delay(void)
+{
+    if (seed % 4 == 0)
+        return usual_delay - fake_now % usual_delay;
+    /* One delay for nearly all leaves the buckets in order. */
+    return seed % 4 == 1 && roll(3000) ? usual_delay : any_delay();
+}
+
+static bool counts_from_the_call(eddy_ns delay, bool in_callback)
+{
+    if (in_callback && delay >= EDDY_SEC(1))
+        return false;
+    return precise_left-- > 0 || (!in_callback && delay > 0);
+}
+
 static void arm(eddy_loop *loop, expectation *timer, bool in_callback)
 {
     fake_now += 2;
-    eddy_ns delay = seed % 4 ? any_delay() : usual_delay - fake_now % usual_delay;
+    eddy_ns delay = next_delay();
     if (timer->id && roll(2)) {
         EXPECT(eddy_restart_timer(loop, timer->id, delay));
     } else {
@@ -80,7 +96,8 @@ static void arm(eddy_loop *loop, expectation *timer, bool in_callback)
     }
     timer->delay = delay;
     timer->soonest = fake_now + delay;
-    timer->latest = in_callback && delay >= EDDY_SEC(1) ? 0 : timer->soonest + 2 * STAMP_SPREAD;
+    timer->latest =
+        counts_from_the_call(delay, in_callback) ? timer->soonest + 2 * STAMP_SPREAD : 0;
     timer->arming = ++armings;
 }
 
@@ -96,8 +113,14 @@ static void on_timer(eddy_loop *loop, eddy_timer id, void *arg)
     last_arming = timer->arming;
     timer->id = 0;
 
+    if (seed % 8 == 1 && roll(500))
+        return;
+    precise_left = PRECISE_ARMINGS;
     for (eddy_ns left = roll(roll(300) ? 3 : 600); left > 0 && changes_left-- > 0; left--)
         arm(loop, &timers[roll(TIMERS)], true);
+    /* Work, by which a timer would be late if it had waited for a reading that it shouldn't. */
+    if (roll(200) == 0)
+        fake_now += roll(8 * STAMP_SPREAD);
 }
 
 static int open_sleeper(eddy_loop *loop, void **state)
@@ -151,8 +174,13 @@ static void run_storm(void)
     eddy_loop *loop = eddy_loop_new("sleeper");
     CHECK(loop);
     CHECK_OK(eddy_add_hook(loop, EDDY_AFTER_WAIT, note_waking, NULL));
-    for (size_t i = 0; i < TIMERS; i++)
+    precise_left = PRECISE_ARMINGS;
+    for (size_t i = 0; i < TIMERS; i++) {
+        fake_now += seed % 4 == 1 ? roll(1 + usual_delay / TIMERS) : 0;
         arm(loop, &timers[i], false);
+    }
+    /* This begins any last delays of 0. */
+    EXPECT(eddy_timer_left(loop, timers[0].id) >= 0);
 
     eddy_ns first = settle_deadlines();
     for (int ticks = 0; first != EDDY_FOREVER; ticks++) {

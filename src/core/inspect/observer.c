@@ -137,7 +137,10 @@ void eddy_observe_timer(eddy_loop *loop, eddy_timer id, eddy_timer_fn fn, eddy_n
 bool eddy_handler_begin(eddy_loop *loop, const char *kind, const char *id_kind, uint64_t id,
                         eddy_any_fn fn)
 {
-    if (likely(!loop || !loop->observing))
+    if (unlikely(!loop))
+        return false;
+    timers_begin_callback(&loop->timers);
+    if (likely(!loop->observing))
         return false;
     loop->observer->counters.handlers += loop->observer->counting;
     eddy_stalls_begin(&loop->observer->stalls,

@@ -12,7 +12,8 @@ enum {
 
 typedef struct due_entry {
     uint64_t key;
-    uint32_t index, generation;
+    /* The node's index, which its generation joins once the timer is known to be due. */
+    uint64_t id;
 } due_entry;
 
 typedef struct due_list {

@@ -9,6 +9,8 @@ enum {
     WINDOW_LEAD = 1 << 18,
     /* A crowd that is due together shares one clock reading among this many. */
     SHARED_READING = 64,
+    /* A batch of up to this many is still in the cache from being collected. */
+    CACHED_BATCH = 1024,
 };
 
 /* How late a time limit must be for that time to be allowed again, and the most that is. */
@@ -20,11 +22,22 @@ static uint64_t window_of(uint64_t time)
     return (time + WINDOW_LEAD) >> WINDOW_BITS;
 }
 
-static ALWAYS_INLINE void call(eddy_loop *loop, uint32_t index, uint64_t now)
+/* After its callback, a timer is spent unless it was restarted or cancelled, or is periodic. */
+static ALWAYS_INLINE void release_if_spent(timer_set *timers, eddy_timer id)
+{
+    timer_pool *pool = &timers->wheel.pool;
+    uint32_t index = (uint32_t)id;
+    bool is_spent = pool->generations[index] == id >> 32 &&
+                    (pool->nodes[index].flags & (TIMER_DUE | TIMER_PERIODIC)) == TIMER_DUE;
+    if (likely(is_spent) && timers_release(timers, index))
+        timer_pool_recycle(pool, index);
+}
+
+static ALWAYS_INLINE void call(eddy_loop *loop, eddy_timer id, uint64_t now)
 {
     timer_pool *pool = &loop->timers.wheel.pool;
+    uint32_t index = (uint32_t)id;
     timer_node *node = &pool->nodes[index];
-    eddy_timer id = timer_pool_id(pool, index);
     eddy_timer_fn fn = timer_pool_fn(pool, index);
     loop->ran_callback = true;
     bool observed = loop->observing;
@@ -33,14 +46,12 @@ static ALWAYS_INLINE void call(eddy_loop *loop, uint32_t index, uint64_t now)
     if (node->flags & TIMER_PERIODIC)
         eddy_timers_repeat(loop, index, now);
 
+    timers_begin_callback(&loop->timers);
     fn(loop, id, node->arg);
 
     if (unlikely(observed))
         eddy_handler_end(loop);
-    bool is_spent = pool->generations[index] == id >> 32 &&
-                    (pool->nodes[index].flags & (TIMER_DUE | TIMER_PERIODIC)) == TIMER_DUE;
-    if (is_spent && timers_release(&loop->timers, index))
-        timer_pool_return_to_block(pool, index);
+    release_if_spent(&loop->timers, id);
 }
 
 /* A peer can't be blamed for time in which the program wasn't there to do its own part. */
@@ -59,67 +70,73 @@ static NOINLINE void extend_or_expire(eddy_loop *loop, uint32_t index)
     eddy_wheel_move(wheel, index, node->deadline);
 }
 
-static inline void fire(eddy_loop *loop, due_entry due, uint64_t now)
+static NOINLINE void fire_any(eddy_loop *loop, eddy_timer id, uint64_t now)
 {
-    const timer_pool *pool = &loop->timers.wheel.pool;
-    if (unlikely(pool->generations[due.index] != due.generation))
+    unsigned flags = loop->timers.wheel.pool.nodes[(uint32_t)id].flags;
+    if (!(flags & TIMER_DUE))
         return;
-    unsigned flags = pool->nodes[due.index].flags;
-    if (unlikely((flags & (TIMER_DUE | TIMER_LIMIT | TIMER_WALL_CLOCK)) != TIMER_DUE)) {
-        if (!(flags & TIMER_DUE))
-            return;
-        if (flags & TIMER_LIMIT) {
-            extend_or_expire(loop, due.index);
-            return;
-        }
-        if (!eddy_wall_timer_confirm(loop, due.index))
-            return;
-    }
-    call(loop, due.index, now);
+    if (unlikely(flags & TIMER_LIMIT))
+        extend_or_expire(loop, (uint32_t)id);
+    else if (likely(!(flags & TIMER_WALL_CLOCK)) || eddy_wall_timer_confirm(loop, (uint32_t)id))
+        call(loop, id, now);
 }
 
-static void sort_by_arming_order(timer_wheel *wheel)
+/* A plain timer takes a few nanoseconds, so it has a path with none of the others' steps. */
+static NOINLINE void fire_each(eddy_loop *loop, size_t at, size_t end, uint64_t now)
 {
-    due_list *due = &wheel->due;
-    for (size_t i = 0; i < due->count; i++)
-        due->entries[i].key = wheel->pool.arming_order[due->entries[i].index];
-    eddy_due_list_sort(due);
-    for (size_t i = 0; i < due->count; i++)
-        due->entries[i].key = wheel->pool.nodes[due->entries[i].index].deadline;
+    const timer_pool *pool = &loop->timers.wheel.pool;
+    for (; at < end; at++) {
+        /* A callback that adds timers may move the list. */
+        eddy_timer id = loop->timers.wheel.due.entries[at].id;
+        if (unlikely(pool->generations[(uint32_t)id] != id >> 32))
+            continue;
+        const timer_node *node = &pool->nodes[(uint32_t)id];
+        if (unlikely(node->flags != TIMER_DUE || !node->fn || loop->observing)) {
+            fire_any(loop, id, now);
+            continue;
+        }
+        loop->ran_callback = true;
+        timers_begin_callback(&loop->timers);
+        pool->known_fns[node->fn](loop, id, node->arg);
+        release_if_spent(&loop->timers, id);
+    }
 }
 
 static uint64_t phase_time(eddy_loop *loop)
 {
     if (loop->clock.is_virtual)
         return (uint64_t)loop->clock.now;
+    timer_set *timers = &loop->timers;
     uint64_t now = (uint64_t)real_now();
-    if (now > loop->timers.last_stamp)
-        loop->timers.last_stamp = now;
-    return loop->timers.last_stamp;
+    now = timers->due_until = now > timers->due_until ? now : timers->due_until;
+    if (now > timers->last_stamp)
+        timers->last_stamp = now;
+    return now;
 }
 
-static void fire_batch(eddy_loop *loop, uint64_t now)
+static void fire_batch(eddy_loop *loop, uint64_t now, bool is_first)
 {
     timer_set *timers = &loop->timers;
     due_list *due = &timers->wheel.due;
-    if (loop->clock.is_virtual)
-        sort_by_arming_order(&timers->wheel);
-    if (due->count > 1)
-        eddy_due_list_sort(due);
-
     if (timers->window != window_of(now)) {
         timers->window = window_of(now);
         timers->fired_in_window = 0;
     }
     timers->fired_in_window += due->count;
-    size_t unread = due->count <= CROWD || loop->clock.is_virtual ? 0 : SHARED_READING - 1;
-    for (size_t i = 0; i < due->count; i++) {
+    timers->rounds = (wheel_reach){0};
+
+    const timer_pool *pool = &timers->wheel.pool;
+    size_t count = due->count;
+    size_t step =
+        pool->intervals && (count <= CROWD || loop->clock.is_virtual) ? 1 : SHARED_READING;
+    for (size_t at = 0, end; at < count; at = end) {
+        end = at + step < count ? at + step : count;
         /* A periodic timer also skips the rounds that the callbacks before it have made it miss. */
-        if (!(i & unread) && timers->wheel.pool.intervals && i)
+        if (pool->intervals && (at || !is_first))
             now = phase_time(loop);
-        if (i + LOOK_AHEAD < due->count)
-            timer_pool_prefetch(&timers->wheel.pool, due->entries[i + LOOK_AHEAD].index);
-        fire(loop, due->entries[i], now);
+        for (size_t i = end; count > CACHED_BATCH && i < end + step && i < count; i++)
+            timer_pool_prefetch(pool->nodes, (uint32_t)due->entries[i].id);
+        fire_each(loop, at, end, now);
     }
     due->count = 0;
 }
@@ -135,8 +152,9 @@ void eddy_timers_run(eddy_loop *loop)
 
     /* Timers armed from here on have later stamps, and virtual ones come in a single batch. */
     timers->firing = true;
-    while (wheel->first_start <= now && eddy_wheel_collect(wheel, now)) {
-        fire_batch(loop, now);
+    for (bool is_first = true; wheel->first_start <= now && eddy_wheel_collect(wheel, now);
+         is_first = false) {
+        fire_batch(loop, now, is_first);
         eddy_timers_apply_log(timers);
         if (loop->clock.is_virtual)
             break;
@@ -164,7 +182,7 @@ void eddy_timers_run_limits(eddy_loop *loop)
         }
         eddy_wheel_remove(wheel, first);
         if (!is_cancelled)
-            call(loop, first, 0);
+            call(loop, timer_pool_id(pool, first), 0);
     }
     timers->firing = false;
 
@@ -183,6 +201,8 @@ eddy_ns eddy_timers_longest_sleep(eddy_loop *loop)
         wake = (uint64_t)timers->next_wall_check;
     if (wake >= EDDY_FOREVER)
         return EDDY_FOREVER;
+    if (wake <= timers->due_until)
+        return 0;
     uint64_t now = (uint64_t)loop_now(loop);
     if (wake <= now)
         return 0;

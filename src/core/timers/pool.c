@@ -79,6 +79,43 @@ int eddy_timer_pool_grow(timer_pool *pool)
     return 0;
 }
 
+static void begin_using(timer_pool *pool, uint32_t number)
+{
+    timer_block *block = &pool->blocks[number];
+    if (++pool->used_blocks > pool->peak_used_blocks)
+        pool->peak_used_blocks = pool->used_blocks;
+    if (block->resident)
+        return;
+    block->resident = true;
+    pool->resident_blocks++;
+    for (size_t i = 0; i < BLOCK_NODES; i++)
+        pool->generations[(size_t)number * BLOCK_NODES + i] = block->generation_floor;
+}
+
+void eddy_timer_pool_take_spares(timer_pool *pool)
+{
+    enum {
+        MOST_TAKEN = 128
+    };
+    timer_block *block = &pool->blocks[pool->first_open];
+    if (block->used == 0)
+        begin_using(pool, pool->first_open);
+
+    /* The last spare is used first, so they are filled in from the back. */
+    uint32_t count = (uint32_t)(BLOCK_NODES - block->used);
+    pool->spare_count = count = count < MOST_TAKEN ? count : MOST_TAKEN;
+    uint32_t *spare = pool->spares + count, base = pool->first_open * BLOCK_NODES;
+    for (uint64_t *taken = block->taken; spare > pool->spares; taken++, base += 64) {
+        uint64_t open = ~*taken;
+        for (; open && spare > pool->spares; open &= open - 1)
+            *--spare = base + (uint32_t)__builtin_ctzll(open);
+        *taken = ~open;
+    }
+    block->used = (uint16_t)(block->used + count);
+    if (block->used == BLOCK_NODES)
+        pool->first_open = block->next_open;
+}
+
 int eddy_timer_pool_place_fn(timer_pool *pool, eddy_timer_fn fn)
 {
     for (unsigned step = 0; step < KNOWN_FNS; step++) {

@@ -10,6 +10,7 @@
 #ifndef EDDY_CORE_TIMER_POOL_H
 #define EDDY_CORE_TIMER_POOL_H
 
+#include "core/platform.h"
 #include "core/trim.h"
 
 #include <eddy/loop.h>
@@ -18,7 +19,9 @@
 
 enum {
     BLOCK_NODES = 512,
-    MOST_SPARES = 256
+    MOST_SPARES = 256,
+    /* Up to this many nodes stay in the cache, so that prefetching them is wasted work. */
+    CACHED_NODES = 16384
 };
 
 enum timer_flag {
@@ -42,10 +45,7 @@ enum {
 };
 
 typedef struct __attribute__((packed, aligned(4))) timer_node {
-    union {
-        uint64_t deadline;
-        uint16_t next_free;
-    };
+    uint64_t deadline;
     /* The wheel's bucket, or 0. A spare node may still be in one. */
     uint16_t bucket;
     uint8_t flags;
@@ -64,10 +64,9 @@ typedef struct timer_block {
     uint32_t generation_floor;
     uint32_t next_open;
     uint16_t used;
-    /* Free nodes are those from `untouched` up, and those on the `first_free` list. */
-    uint16_t untouched;
-    uint16_t first_free;
     bool resident;
+    /* A bit for each node that is in use or spare. */
+    uint64_t taken[BLOCK_NODES / 64];
 } timer_block;
 
 typedef struct timer_pool {
@@ -102,6 +101,9 @@ void eddy_timer_pool_destroy(timer_pool *pool);
 
 /* Adds a block of free nodes. Node pointers don't survive this. */
 int eddy_timer_pool_grow(timer_pool *pool);
+
+/* Refills the empty `spares` from a block. If `first_open` is NO_NODE, the pool must grow first. */
+void eddy_timer_pool_take_spares(timer_pool *pool);
 
 /* Returns the place of `fn`, which is 0 once `known_fns` is full, or -ENOMEM. */
 int eddy_timer_pool_place_fn(timer_pool *pool, eddy_timer_fn fn);
@@ -147,11 +149,12 @@ static inline eddy_timer timer_pool_id(const timer_pool *pool, uint32_t index)
     return (uint64_t)pool->generations[index] << 32 | index;
 }
 
-static inline void timer_pool_prefetch(const timer_pool *pool, uint32_t index)
+static inline void timer_pool_prefetch(const timer_node *nodes, uint32_t index)
 {
     /* A node may straddle two cache lines. */
-    __builtin_prefetch(&pool->nodes[index], 1);
-    __builtin_prefetch((const char *)&pool->nodes[index + 1] - 1, 1);
+    const char *node = (const char *)&nodes[index];
+    __builtin_prefetch(node, 1);
+    __builtin_prefetch(node + sizeof(timer_node) - 1, 1);
 }
 
 static inline bool timer_pool_is_free(const timer_pool *pool, uint32_t index)
@@ -178,46 +181,24 @@ static inline bool timer_pool_kill_id(timer_pool *pool, uint32_t index)
     return ++pool->generations[index] != 0;
 }
 
-/* If `first_open` is NO_NODE, the pool must grow first. */
-static inline uint32_t timer_pool_take_from_block(timer_pool *pool)
-{
-    timer_block *block = &pool->blocks[pool->first_open];
-    uint32_t index = pool->first_open * BLOCK_NODES;
-    if (block->used < block->untouched) {
-        index += block->first_free;
-        block->first_free = pool->nodes[index].next_free;
-    } else {
-        index += block->untouched++;
-        if (pool->generations[index] < block->generation_floor)
-            pool->generations[index] = block->generation_floor;
-    }
-
-    if (block->used++ == 0) {
-        pool->resident_blocks += !block->resident;
-        block->resident = true;
-        if (++pool->used_blocks > pool->peak_used_blocks)
-            pool->peak_used_blocks = pool->used_blocks;
-    } else if (block->used == BLOCK_NODES) {
-        pool->first_open = block->next_open;
-    }
-    return index;
-}
-
-/* The node must be free, and in no bucket. One that has run out of ids stays out for good. */
+/* The node must be free, and in no bucket. */
 static inline void timer_pool_return_to_block(timer_pool *pool, uint32_t index)
 {
-    if (pool->generations[index] == 0)
-        return;
     timer_block *block = &pool->blocks[index / BLOCK_NODES];
-    pool->nodes[index].next_free = block->first_free;
-    block->first_free = (uint16_t)(index % BLOCK_NODES);
-    if (block->used-- == BLOCK_NODES) {
+    block->taken[index % BLOCK_NODES / 64] &= ~(UINT64_C(1) << index % 64);
+    if (unlikely(block->used-- == BLOCK_NODES)) {
         block->next_open = pool->first_open;
         pool->first_open = index / BLOCK_NODES;
-    } else if (block->used == 0) {
-        block->untouched = 0;
+    } else if (unlikely(block->used == 0)) {
         pool->used_blocks--;
     }
+}
+
+/* The same for a node whose id was just killed. One that has run out of ids stays out for good. */
+static inline void timer_pool_recycle(timer_pool *pool, uint32_t index)
+{
+    if (likely(pool->generations[index] != 0))
+        timer_pool_return_to_block(pool, index);
 }
 
 #endif

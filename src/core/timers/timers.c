@@ -11,7 +11,8 @@ enum {
 
 void eddy_timers_init(timer_set *timers)
 {
-    *timers = (timer_set){.batched_after = EDDY_FOREVER};
+    *timers = (timer_set){0};
+    timers_allow_sharing(timers, false);
     eddy_wheel_init(&timers->wheel);
 }
 
@@ -22,93 +23,10 @@ void eddy_timers_destroy(timer_set *timers)
     eddy_timers_init(timers);
 }
 
-/* Returns the first of `count` consecutive stamps that follow `*last`, none before `now`. */
-static inline uint64_t take_stamps(uint64_t *last, uint64_t now, uint32_t count)
-{
-    uint64_t first = now > *last ? now : *last + 1;
-    *last = first + count - 1;
-    return first;
-}
-
-static inline void apply(timer_set *timers, const log_entry *armed, uint64_t stamp)
-{
-    timer_wheel *wheel = &timers->wheel;
-    timer_pool *pool = &wheel->pool;
-    uint32_t index = (uint32_t)armed->id;
-    timer_node *node = &pool->nodes[index];
-    uint64_t deadline = stamp + armed->delay;
-    if (armed->how & LOG_IS_NEW) {
-        node->arg = armed->arg;
-        node->flags = (uint8_t)armed->how;
-        node->fn = (uint8_t)(armed->how >> LOG_FN_SHIFT);
-    }
-    if (unlikely(node->flags & (TIMER_PERIODIC | TIMER_UNTIL_RESTART))) {
-        timers->on_wall_clock -= (node->flags & TIMER_WALL_CLOCK) != 0;
-        node->flags &= (uint8_t)~TIMER_UNTIL_RESTART;
-        if (node->flags & TIMER_PERIODIC)
-            pool->intervals[index] = (eddy_ns)armed->delay;
-    }
-    node->deadline = deadline;
-    /* In a bucket, a time that never comes would still draw the virtual clock towards it. */
-    if (unlikely(deadline >= EDDY_FOREVER)) {
-        node->deadline = EDDY_FOREVER;
-        eddy_wheel_remove(wheel, index);
-        return;
-    }
-    if (likely(deadline >= wheel->buckets[node->bucket].start))
-        return;
-    /* Long delays are mostly restarted or cancelled. Placed half way, they can be without a move.
-     */
-    eddy_wheel_move(wheel, index,
-                    deadline - (armed->delay >= LONG_DELAY ? (deadline - wheel->cursor) / 2 : 0));
-}
-
-/* While timers fire, the cursor must stay behind the next rounds of the periodic ones. */
-static inline void note_time(timer_set *timers, uint64_t now)
-{
-    if (!timers->firing && timers->log_length == 0)
-        wheel_catch_up(&timers->wheel, now);
-}
-
-void eddy_timers_apply_log(timer_set *timers)
-{
-    timer_wheel *wheel = &timers->wheel;
-    uint32_t count = timers->log_length;
-    if (!count)
-        return;
-    bool has_stamped = timers->stamped_count > 0;
-    uint64_t stamp = 0;
-    timers->log_length = 0;
-    if (count > timers->stamped_count) {
-        uint64_t now = (uint64_t)real_now();
-        stamp = take_stamps(&timers->last_long_stamp, now, count);
-        if (!has_stamped)
-            note_time(timers, now);
-    }
-    timers->stamped_count = 0;
-    wheel->changed = true;
-
-    const uint32_t *generations = wheel->pool.generations;
-    for (const log_entry *each = timers->log, *end = each + count; each < end; each++, stamp++) {
-        if (generations[(uint32_t)each->id] != each->id >> 32)
-            continue;
-        if (likely(!(each->how & LOG_IS_STAMPED))) {
-            apply(timers, each, stamp);
-            continue;
-        }
-        apply(timers, each, each->stamp);
-        if (unlikely(wheel->pool.arming_order))
-            wheel->pool.arming_order[(uint32_t)each->id] = timers->armings++;
-        if (each->delay < EDDY_MS(1) && each->stamp + each->delay > timers->precise_until)
-            timers->precise_until = each->stamp + each->delay;
-    }
-}
-
 /* Fills in the next entry, which commit() then counts. */
 static inline log_entry *note(timer_set *timers, eddy_timer id, uint64_t delay, unsigned how)
 {
-    timer_pool_prefetch(&timers->wheel.pool, (uint32_t)id);
-    log_entry *entry = &timers->log[timers->log_length];
+    log_entry *entry = timers->log_end;
     entry->id = id;
     entry->delay = delay;
     entry->how = how;
@@ -117,58 +35,36 @@ static inline log_entry *note(timer_set *timers, eddy_timer id, uint64_t delay, 
 
 static inline void commit(timer_set *timers)
 {
-    if (unlikely(++timers->log_length == LOG_CAPACITY))
+    if (unlikely(timers->log_end++ == timers->log_last))
         eddy_timers_apply_log(timers);
 }
 
-static inline void commit_stamped(timer_set *timers, log_entry *entry, uint64_t stamp)
+/* Between ticks no reading is sure to come soon, but with no delay that can't put a timer off. */
+static inline bool may_share(const sharing_rule *rule, eddy_ns delay)
 {
-    entry->how |= LOG_IS_STAMPED;
-    entry->stamp = stamp;
-    timers->stamped_count++;
-    commit(timers);
-}
-
-static inline void commit_from_now(eddy_loop *loop, log_entry *entry)
-{
-    timer_set *timers = &loop->timers;
-    uint64_t now = (uint64_t)loop_now(loop);
-    note_time(timers, now);
-    uint64_t *series = entry->delay < LONG_DELAY ? &timers->last_stamp : &timers->last_long_stamp;
-    commit_stamped(timers, entry, loop->clock.is_virtual ? now : take_stamps(series, now, 1));
+    return likely(delay > rule->longer_than) || (delay == 0 && rule->precise_left == 0);
 }
 
 /* Whether an arming needs no clock and fits in the log. Such a call is done without a stack frame.
  */
 static inline bool is_quick(const timer_set *timers, eddy_ns delay)
 {
-    return delay > timers->batched_after && timers->log_length < LOG_CAPACITY - 1;
+    return may_share(&timers->sharing, delay) && timers->log_end != timers->log_last;
 }
 
 /* Returns the timer's id, so that callers can end in a jump here. */
 static NOINLINE eddy_timer commit_slowly(eddy_loop *loop, log_entry *entry)
 {
     eddy_timer id = entry->id;
-    if ((eddy_ns)entry->delay > loop->timers.batched_after)
-        commit(&loop->timers);
-    else
-        commit_from_now(loop, entry);
-    return id;
-}
-
-void eddy_timers_repeat(eddy_loop *loop, uint32_t index, uint64_t now)
-{
-    const timer_pool *pool = &loop->timers.wheel.pool;
-    uint64_t interval = (uint64_t)pool->intervals[index];
-    log_entry *entry = note(&loop->timers, timer_pool_id(pool, index), interval, 0);
-    if (interval == 0) {
-        commit_slowly(loop, entry);
-        return;
+    sharing_rule *rule = &loop->timers.sharing;
+    if (!may_share(rule, (eddy_ns)entry->delay)) {
+        eddy_timers_stamp_log(loop, entry);
+        if (rule->precise_left && !loop->clock.is_virtual && !--rule->precise_left &&
+            rule->longer_than != EDDY_FOREVER)
+            rule->longer_than = -1;
     }
-    uint64_t round = pool->nodes[index].deadline;
-    if (now - round >= interval)
-        round = now - (now - round) % interval;
-    commit_stamped(&loop->timers, entry, round);
+    commit(&loop->timers);
+    return id;
 }
 
 /* Sized for the pool after its next growth. */
@@ -185,11 +81,22 @@ static int reserve_batch(timer_set *timers)
     return eddy_wheel_reserve(&timers->wheel, batch);
 }
 
+static int reserve_log(timer_set *timers)
+{
+    if (timers->log)
+        return 0;
+    if (!EDDY_RESIZE_ARRAY(timers->log, LOG_CAPACITY))
+        return -ENOMEM;
+    timers->log_end = timers->first_unstamped = timers->log;
+    timers->log_last = timers->log + LOG_CAPACITY - 1;
+    return 0;
+}
+
 static NOINLINE int grow(eddy_loop *loop)
 {
     timer_set *timers = &loop->timers;
     timer_pool *pool = &timers->wheel.pool;
-    if ((!timers->log && !EDDY_RESIZE_ARRAY(timers->log, LOG_CAPACITY)) ||
+    if (reserve_log(timers) ||
         (loop->clock.is_virtual && eddy_timer_pool_keep_arming_order(pool)) ||
         reserve_batch(timers))
         return -ENOMEM;
@@ -199,11 +106,12 @@ static NOINLINE int grow(eddy_loop *loop)
 static inline uint32_t take_node(eddy_loop *loop)
 {
     timer_pool *pool = &loop->timers.wheel.pool;
-    if (pool->spare_count)
-        return pool->spares[--pool->spare_count];
-    if (unlikely(pool->first_open == NO_NODE) && grow(loop))
-        return NO_NODE;
-    return timer_pool_take_from_block(pool);
+    if (!pool->spare_count) {
+        if (unlikely(pool->first_open == NO_NODE) && grow(loop))
+            return NO_NODE;
+        eddy_timer_pool_take_spares(pool);
+    }
+    return pool->spares[--pool->spare_count];
 }
 
 static inline uint64_t at_least_zero(eddy_ns delay)
@@ -254,10 +162,9 @@ static ALWAYS_INLINE eddy_timer add_once(eddy_loop *loop, eddy_ns delay, eddy_ti
         return add(loop, delay, fn, arg, flags);
     timer_set *timers = &loop->timers;
     uint32_t index = timers->wheel.pool.spares[--timers->wheel.pool.spare_count];
-    eddy_timer id =
-        note_new(timers, index, (uint64_t)delay, arg, flags | place << LOG_FN_SHIFT)->id;
-    timers->log_length++;
-    return id;
+    log_entry *entry = note_new(timers, index, (uint64_t)delay, arg, flags | place << LOG_FN_SHIFT);
+    timers->log_end = entry + 1;
+    return entry->id;
 }
 
 eddy_timer eddy_add_timer(eddy_loop *loop, eddy_ns delay, eddy_timer_fn fn, void *arg)
@@ -295,20 +202,19 @@ bool eddy_restart_timer(eddy_loop *loop, eddy_timer timer, eddy_ns delay)
     if (unlikely(!is_quick(timers, delay)))
         return restart_slowly(loop, timer, delay);
     /* An idle timeout that is put off for each message of a batch needs only one entry. */
-    log_entry *next = &timers->log[timers->log_length];
-    if (unlikely(timers->log_length && next[-1].id == timer) && !timers->stamped_count) {
+    log_entry *next = timers->log_end;
+    if (next != timers->first_unstamped && unlikely(next[-1].id == timer)) {
         next[-1].delay = (uint64_t)delay;
         return true;
     }
-    note(timers, timer, (uint64_t)delay, 0);
-    timers->log_length++;
+    timers->log_end = note(timers, timer, (uint64_t)delay, 0) + 1;
     return true;
 }
 
 static NOINLINE bool remove_and_return(timer_wheel *wheel, uint32_t index)
 {
     eddy_wheel_remove(wheel, index);
-    timer_pool_return_to_block(&wheel->pool, index);
+    timer_pool_recycle(&wheel->pool, index);
     return true;
 }
 
@@ -345,6 +251,8 @@ int eddy_timers_go_virtual(timer_set *timers)
         return -ENOMEM;
     eddy_timers_apply_log(timers);
     eddy_wheel_rewind(wheel);
+    timers_allow_sharing(timers, false);
+    timers->due_until = 0;
     return 0;
 }
 

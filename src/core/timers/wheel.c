@@ -10,6 +10,8 @@ enum {
     FIRST_CASCADED_LEVEL = 5,
     /* How many timers of a crowded bucket are moved at a time. */
     SLICE = 256,
+    /* Fewer timers than this are gathered with their neighbours, even if they are in order. */
+    SHORTEST_QUEUE = 32,
 };
 
 static inline uint64_t earlier(uint64_t a, uint64_t b)
@@ -75,50 +77,72 @@ int eddy_wheel_reserve(timer_wheel *wheel, size_t batch)
         wheel->buckets = eddy_resize(NULL, BUCKETS, sizeof *wheel->buckets);
         if (!wheel->buckets)
             return -ENOMEM;
-        wheel->buckets[0] = (wheel_bucket){.start = UINT64_MAX};
+        wheel->buckets[0] = (wheel_bucket){.start = UINT64_MAX, .stays_from = UINT64_MAX};
     }
     return batch == wheel->due.capacity ? 0 : eddy_due_list_resize(&wheel->due, batch);
 }
 
-static inline void append(timer_link *links, wheel_bucket *bucket, uint32_t index)
+/* The lowest level that reaches `time`: the one for the distance, or the one below it. */
+static inline unsigned level_for(const timer_wheel *wheel, uint64_t time)
 {
-    links[index] = (timer_link){NO_NODE, bucket->last};
-    links[bucket->last].next = index;
-    bucket->last = index;
-    bucket->count++;
-}
-
-/* Returns the bucket. */
-static inline unsigned insert(timer_wheel *wheel, uint32_t index, uint64_t time)
-{
-    /* The lowest level that reaches `time`: the one for the distance, or the one below it. */
     unsigned level =
         (unsigned)(63 - __builtin_clzll((time - wheel->cursor) | 1)) / WHEEL_LEVEL_BITS;
-    level -= (level > 0) & (slot_number(time, level) - slot_number(wheel->cursor, level) <= 1);
+    return level -
+           ((level > 0) & (slot_number(time, level) - slot_number(wheel->cursor, level) <= 1));
+}
 
+wheel_reach eddy_wheel_reach(const timer_wheel *wheel, uint64_t time)
+{
+    unsigned level = level_for(wheel, time);
+    if (level == WHEEL_LEVELS - 1)
+        return (wheel_reach){0};
+    /* The cursor's slot and the next belong to the level below, and so on up. */
+    uint64_t start = (slot_number(wheel->cursor, level) + 2) * slot_width(level);
+    uint64_t end = (slot_number(wheel->cursor, level + 1) + 2) * slot_width(level + 1);
+    return (wheel_reach){start, end - start, level};
+}
+
+static inline wheel_bucket bucket_of_one(uint64_t start, uint64_t latest, uint32_t index)
+{
+    return (wheel_bucket){start, latest, UINT64_MAX, index, index, 1};
+}
+
+static inline void give_up_order(wheel_bucket *bucket)
+{
+    bucket->latest = OUT_OF_ORDER;
+    bucket->stays_from = bucket->start;
+}
+
+static inline void insert(timer_wheel *wheel, uint32_t index, uint64_t time)
+{
+    unsigned level = level_for(wheel, time);
     unsigned id = bucket_id(level, slot_number(time, level));
     wheel_bucket *bucket = &wheel->buckets[id];
+    timer_node *node = &wheel->pool.nodes[index];
     timer_link *links = wheel->pool.links;
+    uint64_t deadline = time == node->deadline ? time : OUT_OF_ORDER;
+    node->bucket = (uint16_t)id;
     if (wheel->occupied[level] & slot_bit(id)) {
-        append(links, bucket, index);
-    } else {
-        links[index] = (timer_link){NO_NODE, NO_NODE};
-        *bucket = (wheel_bucket){time & -slot_width(level), index, index, 1};
-        wheel->occupied[level] |= slot_bit(id);
-        wheel->occupied_levels |= 1U << level;
-        wheel->first_start = earlier(wheel->first_start, bucket->start);
+        bucket_append(links, bucket, index, deadline);
+        return;
     }
-    wheel->pool.nodes[index].bucket = (uint16_t)id;
-    return id;
+    links[index] = (timer_link){NO_NODE, NO_NODE};
+    *bucket = bucket_of_one(time & -slot_width(level), deadline, index);
+    /* A wide bucket is cascaded ahead of its turn, so its order is of no use. */
+    if (level >= FIRST_CASCADED_LEVEL)
+        give_up_order(bucket);
+    wheel->occupied[level] |= slot_bit(id);
+    wheel->occupied_levels |= 1U << level;
+    wheel->first_start = earlier(wheel->first_start, bucket->start);
 }
 
 void eddy_wheel_expire(timer_wheel *wheel, uint32_t index)
 {
     if (wheel_has_expired(wheel)) {
-        append(wheel->pool.links, &wheel->buckets[WHEEL_EXPIRED], index);
+        bucket_append(wheel->pool.links, &wheel->buckets[WHEEL_EXPIRED], index, OUT_OF_ORDER);
     } else {
         wheel->pool.links[index] = (timer_link){NO_NODE, NO_NODE};
-        wheel->buckets[WHEEL_EXPIRED] = (wheel_bucket){UINT64_MAX, index, index, 1};
+        wheel->buckets[WHEEL_EXPIRED] = bucket_of_one(UINT64_MAX, OUT_OF_ORDER, index);
         wheel->occupied[WHEEL_LEVELS] = slot_bit(WHEEL_EXPIRED);
     }
     wheel->pool.nodes[index].bucket = WHEEL_EXPIRED;
@@ -157,6 +181,23 @@ void eddy_wheel_move(timer_wheel *wheel, uint32_t index, uint64_t time)
     insert(wheel, index, time);
 }
 
+wheel_reach eddy_wheel_place(timer_wheel *wheel, uint32_t index, uint64_t time)
+{
+    insert(wheel, index, time);
+    return eddy_wheel_reach(wheel, time);
+}
+
+void eddy_wheel_reschedule(timer_wheel *wheel, uint32_t index, uint64_t deadline, uint64_t time)
+{
+    timer_node *node = &wheel->pool.nodes[index];
+    wheel_bucket *bucket = &wheel->buckets[node->bucket];
+    node->deadline = deadline;
+    if (deadline < bucket->start)
+        eddy_wheel_move(wheel, index, time);
+    else
+        give_up_order(bucket);
+}
+
 void eddy_wheel_drop_spares(timer_wheel *wheel)
 {
     timer_pool *pool = &wheel->pool;
@@ -182,8 +223,8 @@ static void gather_all(timer_wheel *wheel, unsigned id)
     due_entry *front = &wheel->due.entries[wheel->due.count];
     due_entry *back = front + bucket->count;
     for (uint32_t first = bucket->first, last = bucket->last; front < back;) {
-        first = links[front++->index = first].next;
-        last = links[(--back)->index = last].previous;
+        first = links[front++->id = first].next;
+        last = links[(--back)->id = last].previous;
     }
     wheel->due.count += bucket->count;
     mark_empty(wheel, id);
@@ -200,51 +241,47 @@ static void gather_some(timer_wheel *wheel, unsigned id, uint32_t most)
     timer_link *links = wheel->pool.links;
     uint32_t first = bucket->first;
     for (uint32_t i = 0; i < most; i++)
-        first = links[wheel->due.entries[i].index = first].next;
+        first = links[wheel->due.entries[i].id = first].next;
     links[first].previous = NO_NODE;
     bucket->first = first;
     bucket->count -= most;
     wheel->due.count = most;
 }
 
+static inline due_entry take_due(timer_node *node, eddy_timer id)
+{
+    node->bucket = 0;
+    node->flags |= TIMER_DUE;
+    return (due_entry){node->deadline, id};
+}
+
 /* Keeps the gathered timers that are due before `end`, and puts the others back. */
 static void keep_due(timer_wheel *wheel, uint64_t end)
 {
-    due_entry *entries = wheel->due.entries;
     timer_node *nodes = wheel->pool.nodes;
-    timer_link *links = wheel->pool.links;
     const uint32_t *generations = wheel->pool.generations;
-    size_t kept = 0;
-    /* Timers with one delay go to the same bucket in long runs. */
-    unsigned last_id = 0;
-    uint64_t last_start = 0;
-    uint64_t last_width = 0;
-    for (size_t i = 0, count = wheel->due.count; i < count; i++) {
-        if (i + LOOK_AHEAD < count) {
-            timer_pool_prefetch(&wheel->pool, entries[i + LOOK_AHEAD].index);
-            __builtin_prefetch(&generations[entries[i + LOOK_AHEAD].index]);
+    due_entry *kept = wheel->due.entries;
+    wheel_reach reach = {0};
+    for (const due_entry *each = kept, *last = each + wheel->due.count; each < last; each++) {
+        if (last - each > LOOK_AHEAD) {
+            uint32_t ahead = (uint32_t)each[LOOK_AHEAD].id;
+            timer_pool_prefetch(nodes, ahead);
+            __builtin_prefetch(&generations[ahead]);
         }
-        uint32_t index = entries[i].index;
+        uint32_t index = (uint32_t)each->id;
         timer_node *node = &nodes[index];
-        uint64_t deadline = node->deadline;
-        if (timer_pool_is_free(&wheel->pool, index)) {
+        uint64_t deadline = node->deadline, generation = generations[index];
+        if (unlikely(generation % 2 == 0)) {
             node->bucket = 0;
         } else if (deadline < end) {
-            node->bucket = 0;
-            node->flags |= TIMER_DUE;
-            entries[kept++] = (due_entry){deadline, index, generations[index]};
-        } else if (deadline - last_start < last_width) {
-            node->bucket = (uint16_t)last_id;
-            append(links, &wheel->buckets[last_id], index);
-        } else {
+            *kept++ = take_due(node, generation << 32 | index);
+        } else if (!wheel_join(wheel, reach, node, index, deadline)) {
             /* Only a jump of the wall clock leaves a deadline behind the cursor. */
-            deadline = deadline > wheel->cursor ? deadline : wheel->cursor;
-            last_id = insert(wheel, index, deadline);
-            last_width = slot_width(level_of(last_id));
-            last_start = deadline & -last_width;
+            reach =
+                eddy_wheel_place(wheel, index, deadline > wheel->cursor ? deadline : wheel->cursor);
         }
     }
-    wheel->due.count = kept;
+    wheel->due.count = (size_t)(kept - wheel->due.entries);
     wheel->changed = true;
 }
 
@@ -273,11 +310,16 @@ static unsigned earliest_bucket(const timer_wheel *wheel)
     return earliest;
 }
 
-/* Gathers buckets in order while they fit. Returns a time up to which it has every deadline. */
-static uint64_t gather_batch(timer_wheel *wheel, uint64_t now)
+static void advance_cursor(timer_wheel *wheel, uint64_t time)
 {
-    for (;;) {
-        unsigned id = earliest_bucket(wheel);
+    if (time > wheel->cursor)
+        wheel->cursor = time;
+}
+
+/* Gathers buckets in order while they fit. Returns a time up to which it has every deadline. */
+static uint64_t gather_batch(timer_wheel *wheel, unsigned id, uint64_t now)
+{
+    for (;; id = earliest_bucket(wheel)) {
         const wheel_bucket *bucket = &wheel->buckets[id];
         wheel->first_start = bucket->start;
         if (!id || bucket->start > now)
@@ -292,22 +334,85 @@ static uint64_t gather_batch(timer_wheel *wheel, uint64_t now)
             gather_some(wheel, id, (uint32_t)wheel->due.capacity);
             return bucket->start;
         } else {
-            if (bucket->start > wheel->cursor)
-                wheel->cursor = bucket->start;
+            advance_cursor(wheel, bucket->start);
             while (is_occupied(wheel, id))
                 split_slice(wheel, id);
         }
     }
 }
 
+/* Whether what is due in the earliest bucket is in order, and precedes all other timers. */
+static bool is_queue(timer_wheel *wheel, unsigned id, uint64_t now)
+{
+    wheel_bucket *bucket = &wheel->buckets[id];
+    uint64_t start = bucket->start;
+    if (bucket->count < SHORTEST_QUEUE || bucket->latest == OUT_OF_ORDER || start > now ||
+        wheel->pool.arming_order)
+        return false;
+    bucket->start = UINT64_MAX;
+    uint64_t next_start = wheel->buckets[earliest_bucket(wheel)].start;
+    bucket->start = start;
+    return next_start > earlier(now, bucket->latest);
+}
+
+/* Collects a slice from the front of such a bucket. The cursor enters it, so no node will. */
+static void collect_from_queue(timer_wheel *wheel, unsigned id, uint64_t now)
+{
+    wheel_bucket *bucket = &wheel->buckets[id];
+    timer_node *nodes = wheel->pool.nodes;
+    timer_link *links = wheel->pool.links;
+    const uint32_t *generations = wheel->pool.generations;
+    due_entry *kept = wheel->due.entries;
+    uint32_t index = bucket->first, most = (uint32_t)earlier(bucket->count, SLICE), taken = 0;
+    for (; taken < most && nodes[index].deadline <= now; taken++, index = links[index].next) {
+        uint64_t generation = generations[index];
+        if (likely(generation % 2))
+            *kept++ = take_due(&nodes[index], generation << 32 | index);
+        else
+            nodes[index].bucket = 0;
+    }
+    wheel->due.count = (size_t)(kept - wheel->due.entries);
+    wheel->changed = true;
+
+    bucket->count -= taken;
+    if (bucket->count) {
+        bucket->first = index;
+        bucket->start = nodes[index].deadline;
+        links[index].previous = NO_NODE;
+    } else {
+        mark_empty(wheel, id);
+    }
+    advance_cursor(wheel, earlier(now, bucket->count ? bucket->start : bucket->latest));
+}
+
+/* The virtual clock stands still, so its ties go by the order of arming. */
+static void sort_by_arming_order(timer_wheel *wheel)
+{
+    due_list *due = &wheel->due;
+    for (size_t i = 0; i < due->count; i++)
+        due->entries[i].key = wheel->pool.arming_order[(uint32_t)due->entries[i].id];
+    eddy_due_list_sort(due);
+    for (size_t i = 0; i < due->count; i++)
+        due->entries[i].key = wheel->pool.nodes[(uint32_t)due->entries[i].id].deadline;
+}
+
 bool eddy_wheel_collect(timer_wheel *wheel, uint64_t now)
 {
     wheel->due.count = 0;
     while (wheel->first_start <= now && wheel->due.count == 0) {
-        uint64_t horizon = gather_batch(wheel, now);
-        if (horizon > wheel->cursor)
-            wheel->cursor = horizon;
+        unsigned id = earliest_bucket(wheel);
+        if (is_queue(wheel, id, now)) {
+            collect_from_queue(wheel, id, now);
+            continue;
+        }
+        uint64_t horizon = gather_batch(wheel, id, now);
+        advance_cursor(wheel, horizon);
         keep_due(wheel, horizon + 1);
+        if (wheel->due.count < 2)
+            continue;
+        if (wheel->pool.arming_order)
+            sort_by_arming_order(wheel);
+        eddy_due_list_sort(&wheel->due);
     }
     wheel_catch_up(wheel, now);
     return wheel->due.count > 0;
@@ -336,7 +441,7 @@ enum {
 /* Clears a bucket of what doesn't belong there. Returns the earliest deadline that it held. */
 static uint64_t clean_bucket(timer_wheel *wheel, unsigned id)
 {
-    uint64_t end = wheel->buckets[id].start + slot_width(level_of(id));
+    uint64_t end = (wheel->buckets[id].start | (slot_width(level_of(id)) - 1)) + 1;
     uint64_t earliest = UINT64_MAX;
     for (uint32_t index = wheel->buckets[id].first, next; index != NO_NODE; index = next) {
         next = wheel->pool.links[index].next;
@@ -350,6 +455,15 @@ static uint64_t clean_bucket(timer_wheel *wheel, unsigned id)
             eddy_wheel_move(wheel, index, node->deadline);
     }
     return earliest;
+}
+
+/* The same for a bucket that is in order, where only spare nodes at the front are in the way. */
+static uint64_t first_deadline(timer_wheel *wheel, unsigned id)
+{
+    const wheel_bucket *bucket = &wheel->buckets[id];
+    while (bucket->count && timer_pool_is_free(&wheel->pool, bucket->first))
+        eddy_wheel_remove(wheel, bucket->first);
+    return bucket->count ? wheel->pool.nodes[bucket->first].deadline : UINT64_MAX;
 }
 
 typedef struct wake_search {
@@ -382,6 +496,10 @@ static void search_level(timer_wheel *wheel, unsigned level, wake_search *search
         }
         if (bucket->start >= search->wake)
             return;
+        if (bucket->latest != OUT_OF_ORDER) {
+            search->wake = earlier(search->wake, first_deadline(wheel, id));
+            continue;
+        }
         if (bucket->count > search->visits) {
             search->wake = bucket->start;
             return;
