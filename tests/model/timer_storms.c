@@ -69,8 +69,10 @@ static eddy_ns any_delay(void)
 
 static void on_timer(eddy_loop *loop, eddy_timer id, void *arg);
 
+/* Each call takes a little time. */
 static eddy_ns next_delay(void)
 {
+    fake_now += 2;
     if (seed % 4 == 0)
         return usual_delay - fake_now % usual_delay;
     /* One delay for nearly all leaves the buckets in order. */
@@ -84,10 +86,8 @@ static bool counts_from_the_call(eddy_ns delay, bool in_callback)
     return precise_left-- > 0 || (!in_callback && delay > 0);
 }
 
-static void arm(eddy_loop *loop, expectation *timer, bool in_callback)
+static void arm(eddy_loop *loop, expectation *timer, eddy_ns delay, bool in_callback)
 {
-    fake_now += 2;
-    eddy_ns delay = next_delay();
     if (timer->id && roll(2)) {
         EXPECT(eddy_restart_timer(loop, timer->id, delay));
     } else {
@@ -117,7 +117,7 @@ static void on_timer(eddy_loop *loop, eddy_timer id, void *arg)
         return;
     precise_left = PRECISE_ARMINGS;
     for (eddy_ns left = roll(roll(300) ? 3 : 600); left > 0 && changes_left-- > 0; left--)
-        arm(loop, &timers[roll(TIMERS)], true);
+        arm(loop, &timers[roll(TIMERS)], next_delay(), true);
     /* Work, by which a timer would be late if it had waited for a reading that it shouldn't. */
     if (roll(200) == 0)
         fake_now += roll(8 * STAMP_SPREAD);
@@ -177,7 +177,7 @@ static void run_storm(void)
     precise_left = PRECISE_ARMINGS;
     for (size_t i = 0; i < TIMERS; i++) {
         fake_now += seed % 4 == 1 ? roll(1 + usual_delay / TIMERS) : 0;
-        arm(loop, &timers[i], false);
+        arm(loop, &timers[i], next_delay(), false);
     }
     /* This begins any last delays of 0. */
     EXPECT(eddy_timer_left(loop, timers[0].id) >= 0);
@@ -199,7 +199,42 @@ static void run_storm(void)
     fake_now = 0;
 }
 
-TEST_ONCE(model, timer_storms_fire_in_order_and_on_time)
+/* Runs of timers with one delay, set as one time nears, fill overlapping buckets in order. */
+static void run_queues(void)
+{
+    random_state = seed;
+    last_soonest = 0;
+    fake_now = 1 + roll(INT64_C(1) << 50);
+    eddy_ns target = fake_now + EDDY_MS(50), spread = INT64_C(1) << (12 + roll(10));
+    usual_delay = spread / 16;
+    eddy_loop *loop = eddy_loop_new("sleeper");
+    CHECK(loop);
+    for (expectation *next = timers; next + 600 < timers + TIMERS / 2;) {
+        eddy_ns left = target > fake_now ? target - fake_now : 0;
+        eddy_ns delay = 1 + left + roll(spread), count = 1 + roll(roll(8) ? 90 : 600);
+        for (eddy_ns i = 0; i < count; i++) {
+            fake_now += 2 + roll(spread / count);
+            arm(loop, next++, delay, false);
+        }
+        expectation *other = &timers[roll(next - timers)];
+        if (roll(4) == 0)
+            arm(loop, other, 1 + left + roll(spread), false);
+        eddy_ns began = fake_now += roll(left + spread);
+        changes_left = (int)roll(8);
+        EXPECT(eddy_tick(loop, 0) >= 0);
+        fake_now += STAMP_SPREAD;
+        EXPECT(settle_deadlines() > began);
+        if (left == 0 && roll(3) == 0)
+            target = fake_now + roll(EDDY_MS(50));
+    }
+    changes_left = 0;
+    CHECK_OK(eddy_run(loop));
+    EXPECT(settle_deadlines() == EDDY_FOREVER);
+    CHECK_OK(eddy_loop_free(loop));
+    fake_now = 0;
+}
+
+static void run_seeds(void (*run)(void))
 {
     const eddy_backend sleeper = {.size = sizeof sleeper,
                                   .name = "sleeper",
@@ -210,5 +245,15 @@ TEST_ONCE(model, timer_storms_fire_in_order_and_on_time)
     CHECK_OK(eddy_register_backend(&sleeper));
     expect_lasting_blocks(1);
     for (seed = first_seed(); seed < end_seed(40); seed++)
-        run_storm();
+        run();
+}
+
+TEST_ONCE(model, timer_storms_fire_in_order_and_on_time)
+{
+    run_seeds(run_storm);
+}
+
+TEST_ONCE(model, timer_storms_with_one_delay_at_a_time_fire_in_order_and_on_time)
+{
+    run_seeds(run_queues);
 }
