@@ -102,16 +102,22 @@ void eddy_timer_pool_take_spares(timer_pool *pool)
         begin_using(pool, pool->first_open);
 
     /* The last spare is used first, so they are filled in from the back. */
-    uint32_t count = (uint32_t)(BLOCK_NODES - block->used);
+    uint32_t count = BLOCK_NODES - block->used;
     pool->spare_count = count = count < MOST_TAKEN ? count : MOST_TAKEN;
     uint32_t *spare = pool->spares + count, base = pool->first_open * BLOCK_NODES;
     for (uint64_t *taken = block->taken; spare > pool->spares; taken++, base += 64) {
         uint64_t open = ~*taken;
+        if (open == UINT64_MAX && spare - pool->spares >= 64) {
+            spare -= 64;
+            for (uint32_t i = 0; i < 64; i++)
+                spare[i] = base + 63 - i;
+            open = 0;
+        }
         for (; open && spare > pool->spares; open &= open - 1)
             *--spare = base + (uint32_t)__builtin_ctzll(open);
         *taken = ~open;
     }
-    block->used = (uint16_t)(block->used + count);
+    block->used = block->used + count;
     if (block->used == BLOCK_NODES)
         pool->first_open = block->next_open;
 }

@@ -63,7 +63,7 @@ typedef struct timer_block {
     /* Even, and above every id that the block gave out before its nodes were last wiped. */
     uint32_t generation_floor;
     uint32_t next_open;
-    uint16_t used;
+    uint32_t used;
     bool resident;
     /* A bit for each node that is in use or spare. */
     uint64_t taken[BLOCK_NODES / 64];

@@ -120,7 +120,11 @@ static inline void bucket_append(timer_link *links, wheel_bucket *bucket, uint32
     uint32_t last = bucket->last;
     bucket->last = index;
     bucket->count++;
-    bucket->latest = deadline | -(uint64_t)(deadline < bucket->latest);
+    /* Branches, so that in a run of these no store has to wait for the one before. */
+    if (deadline >= bucket->latest)
+        bucket->latest = deadline;
+    else if (bucket->latest != OUT_OF_ORDER)
+        bucket->latest = OUT_OF_ORDER;
     links[index] = (timer_link){NO_NODE, last};
     links[last].next = index;
 }
