@@ -3,11 +3,6 @@
 
 #include <errno.h>
 
-static eddy_stream *sink_of(const eddy_stream *from)
-{
-    return stream_rarities(from) ? from->extras->rarities->sink : NULL;
-}
-
 static eddy_stream *source_of(const eddy_stream *to)
 {
     return stream_rarities(to) ? to->extras->rarities->source : NULL;
@@ -21,7 +16,7 @@ static unsigned options_of(const eddy_stream *from)
 /* Returns true if the streams were to end and close each other. */
 static bool disconnect(eddy_stream *from)
 {
-    sink_of(from)->extras->rarities->source = NULL;
+    stream_sink(from)->extras->rarities->source = NULL;
     from->extras->rarities->sink = NULL;
     from->holds &= (uint8_t)~HOLD_THROTTLED;
     return !(options_of(from) & EDDY_PIPE_KEEP_OPEN);
@@ -35,7 +30,7 @@ static int check_ends(const eddy_stream *from, const eddy_stream *to)
         return eddy_fail(EPIPE, "can't pipe from a stream whose input is over");
     if (to->output_state != OUTPUT_OPEN)
         return eddy_fail(EPIPE, "can't pipe to a stream whose output is over");
-    if (sink_of(from) || source_of(to))
+    if (stream_sink(from) || source_of(to))
         return eddy_fail(EBUSY, "one of the streams is piped that way already");
     if (from->is_claimed || to->is_claimed)
         return eddy_fail(EBUSY, "can't pipe a stream that has an owner");
@@ -65,7 +60,7 @@ int eddy_stream_pipe(eddy_stream *from, eddy_stream *to, unsigned options)
 
 void eddy_stream_unpipe(eddy_stream *from)
 {
-    if (!from || !sink_of(from))
+    if (!from || !stream_sink(from))
         return;
     disconnect(from);
     eddy_stream_pause(from);
@@ -73,7 +68,7 @@ void eddy_stream_unpipe(eddy_stream *from)
 
 bool eddy_pipe_forward(eddy_stream *from, const char *data, size_t size)
 {
-    eddy_stream *to = sink_of(from);
+    eddy_stream *to = stream_sink(from);
     stream_touch(from, true);
     int result = eddy_stream_write(to, data, size);
     if (result == EDDY_STREAM_FULL) {
@@ -98,7 +93,7 @@ bool eddy_pipe_forward(eddy_stream *from, const char *data, size_t size)
 
 void eddy_pipe_input_ended(eddy_stream *from)
 {
-    eddy_stream *to = sink_of(from);
+    eddy_stream *to = stream_sink(from);
     if (to && !to->is_cut && disconnect(from))
         eddy_stream_end(to);
 }
@@ -112,33 +107,36 @@ void eddy_pipe_unthrottle(eddy_stream *to)
     eddy_stream_update_input(from);
 }
 
-static void pass_failure(const eddy_stream *failed, eddy_stream *other, const char *role)
+/* Has input arrived that a pipe is going to write to `to`? */
+static bool has_input_on_its_way(const eddy_stream *to)
 {
-    int error = eddy_stream_recall_error(failed);
-    eddy_fail(-error, "the pipe's %s failed: %s", role, eddy_last_error());
-    eddy_stream_fail(other, error, eddy_last_error());
+    const eddy_stream *source = source_of(to);
+    return source && !(source->holds & HOLD_PAUSED) &&
+           !(options_of(source) & EDDY_PIPE_KEEP_OPEN) && !eddy_stream_queued(source) &&
+           !eddy_loop_is_closing(to->group->loop) &&
+           eddy_stream_poll(source) & EDDY_STREAM_HAS_INPUT;
 }
 
 /*
- * A third stream may have an answer waiting for `from`, as a child that exits early has. That one
- * fails first then, and so passes on what it has before the failure. Returns true if it does.
+ * A failure comes after what had arrived. If that is still with another source, as the answer of a
+ * child that exits early is, that source fails instead, and passes on its input and then this.
  */
-static bool fail_behind_answer(const eddy_stream *failed, eddy_stream *from)
+static void pass_failure(const eddy_stream *failed, eddy_stream *other, const char *role)
 {
-    eddy_stream *third = source_of(from);
-    if (!third || third == from || third->phase != PHASE_OPEN || third->holds & HOLD_PAUSED ||
-        options_of(third) & EDDY_PIPE_KEEP_OPEN || eddy_stream_queued(third) ||
-        eddy_loop_is_closing(from->group->loop) ||
-        !(eddy_stream_poll(third) & EDDY_STREAM_HAS_INPUT) || stream_limit_lingering(from))
-        return false;
-    eddy_stream_lost(third, eddy_stream_recall_error(failed), false);
-    eddy_stream_update_input(from);
-    return true;
+    bool must_wait = has_input_on_its_way(other) && stream_limit_lingering(other) == 0;
+    int error = eddy_stream_recall_error(failed);
+    eddy_fail(-error, "the pipe's %s failed: %s", role, eddy_last_error());
+    if (must_wait) {
+        eddy_stream_lost(source_of(other), error, false);
+        eddy_stream_update_input(other);
+    } else {
+        eddy_stream_fail(other, error, eddy_last_error());
+    }
 }
 
 void eddy_pipe_closed(eddy_stream *stream)
 {
-    eddy_stream *to = sink_of(stream);
+    eddy_stream *to = stream_sink(stream);
     if (to && disconnect(stream)) {
         if (eddy_loop_is_closing(stream->group->loop))
             to->is_cut = true;
@@ -157,8 +155,8 @@ void eddy_pipe_closed(eddy_stream *stream)
         is_joined && (from->is_cut || from->error || eddy_loop_is_closing(stream->group->loop));
     if (!is_joined)
         eddy_stream_pause(from);
-    else if (!has_failed)
-        eddy_stream_finish(from);
-    else if (!fail_behind_answer(stream, from))
+    else if (has_failed)
         pass_failure(stream, from, "destination");
+    else
+        eddy_stream_finish(from);
 }

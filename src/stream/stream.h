@@ -216,6 +216,12 @@ static inline struct rarities *stream_rarities(const eddy_stream *stream)
     return stream->extras ? stream->extras->rarities : NULL;
 }
 
+/* Where it is piped to, or NULL. */
+static inline eddy_stream *stream_sink(const eddy_stream *stream)
+{
+    return stream_rarities(stream) ? stream->extras->rarities->sink : NULL;
+}
+
 static inline bool stream_is_closing(const eddy_stream *stream)
 {
     return stream->phase >= PHASE_CLOSING;

@@ -381,19 +381,23 @@ static void resume_stream(eddy_loop *loop, void *stream)
     eddy_stream_resume(stream);
 }
 
-TEST(failures, of_a_destination_wait_for_the_answer_that_a_third_stream_has)
+static void check_answer_before_failure(eddy_loop *loop, bool has_failed_too)
 {
     require_resets(loop);
     struct socket_pair client = open_tcp_pair();
-    struct pipe_ends question = open_pipe(), answer = open_pipe();
+    struct pipe_ends question = open_pipe();
+    struct socket_pair answer = open_socket_pair();
     eddy_stream *connection = open_stream(loop, client.near, &recording, &first);
     eddy_stream *input =
         eddy_stream_open(loop, hand_over(question.writer), EDDY_STREAM_WRITE, NULL, NULL);
-    eddy_stream *output =
-        eddy_stream_open(loop, hand_over(answer.reader), EDDY_STREAM_READ, NULL, NULL);
+    eddy_stream *output = open_stream(loop, answer.near, NULL, NULL);
     CHECK_OK(eddy_stream_pipe(connection, input, 0));
     CHECK_OK(eddy_stream_pipe(output, connection, 0));
-    CHECK_EQ(write(answer.writer, pattern(0), 100), 100);
+    CHECK_EQ(write(answer.far, pattern(0), 100), 100);
+    if (has_failed_too) {
+        CHECK_OK(close(hand_over(answer.far)));
+        CHECK_OK(eddy_stream_write(output, "x", 1));
+    }
     /* The answer comes too late for this tick's reading, but before the failure is passed on. */
     eddy_stream_abort(input);
     eddy_stream_pause(output);
@@ -401,4 +405,14 @@ TEST(failures, of_a_destination_wait_for_the_answer_that_a_third_stream_has)
     CHECK_EQ(read_to_reset(loop, client.far), 100);
     RUN_UNTIL(loop, first.closes);
     CHECK_EQ(first.errors, 1);
+}
+
+TEST(failures, of_a_destination_wait_for_the_answer_that_a_third_stream_has)
+{
+    check_answer_before_failure(loop, false);
+}
+
+TEST(failures, of_a_destination_wait_for_a_third_stream_that_has_failed_too)
+{
+    check_answer_before_failure(loop, true);
 }
