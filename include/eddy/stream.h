@@ -59,6 +59,11 @@ typedef struct eddy_stream_handlers {
      * descriptors.
      */
     void (*fds)(eddy_stream *stream, int *fds, size_t count, void *arg);
+    /**
+     * A socket whose input comes in large pieces is about to be read. If this passes some on with
+     * eddy_stream_splice(), that takes the read's place. Nothing may depend on its being called.
+     */
+    void (*bulk)(eddy_stream *stream, void *arg);
 } eddy_stream_handlers;
 
 /** Directions, for eddy_stream_open(). */
@@ -255,7 +260,8 @@ enum {
  * Writes the input of `from` to `to`, which may be the same stream, and reads no more while `to` is
  * full. The handlers of both still run. When the input ends, so does `to`. If either fails, is
  * aborted or leaves input unread, the other gets eddy_stream_fail(), after what had arrived. If
- * either is just closed, the other gets eddy_stream_finish().
+ * either is just closed, the other gets eddy_stream_finish(). Between sockets on Linux, bulk isn't
+ * copied unless one has a filter or `from` has a `data` handler.
  *
  * Fails with -EBUSY if `from` has a destination, `to` a source, or either is claimed, -EPIPE if
  * `from` can't be read or `to` can't be written, -EINVAL if they are on different loops, or
@@ -265,6 +271,17 @@ EDDY_API int eddy_stream_pipe(eddy_stream *from, eddy_stream *to, unsigned optio
 
 /** Undoes eddy_stream_pipe(), if `from` is piped, and pauses it. */
 EDDY_API void eddy_stream_unpipe(eddy_stream *from);
+
+/**
+ * Sends up to `most` bytes of the input that waits for `from` straight on to `to`, without copying
+ * them, and returns how many. `data` never gets those, and gets the rest as usual. It is for a
+ * `bulk` handler that knows how much to pass on unseen; a pipe does this by itself.
+ *
+ * It returns 0 unless that is possible and worthwhile now: on Linux, between two sockets of one
+ * loop with no filter, while `from` is reading and is neither piped nor framed, and `to` has
+ * nothing queued. If either stream fails meanwhile, its `error` tells.
+ */
+EDDY_API size_t eddy_stream_splice(eddy_stream *from, eddy_stream *to, uint64_t most);
 
 /* Closing, from the gentlest way to the hardest. */
 

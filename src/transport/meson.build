@@ -8,13 +8,14 @@ eddy_sources += files(
   'passing.c',
   'send_file.c',
   'socket.c',
+  'splice.c',
   'system.c',
   'turns.c',
 )
 
 install_headers('../../include/eddy/handover.h', subdir: 'eddy')
 
-foreach name, header : {'accept4': 'sys/socket.h', 'sigtimedwait': 'signal.h'}
+foreach name, header : {'accept4': 'sys/socket.h', 'sigtimedwait': 'signal.h', 'splice': 'fcntl.h'}
   config.set10('EDDY_HAVE_' + name.to_upper(), cc.has_header_symbol(header, name, args: feature_args))
 endforeach
 

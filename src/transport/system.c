@@ -25,6 +25,12 @@ int eddy_set_nonblocking(int fd)
     return mode < 0 || fcntl(fd, F_SETFL, mode | O_NONBLOCK) < 0 ? -errno : 0;
 }
 
+bool eddy_is_nonblocking(int fd)
+{
+    int mode = fcntl(fd, F_GETFL);
+    return mode >= 0 && mode & O_NONBLOCK;
+}
+
 #if EDDY_HAVE_ACCEPT4
 int eddy_socket_open(int family, int type)
 {
@@ -407,4 +413,51 @@ ssize_t eddy_quiet_sendfile(int fd, int file, uint64_t offset, size_t size)
     bool unsuited =
         result == -EINVAL || result == -ENOSYS || result == -ENOTSOCK || result == -EOPNOTSUPP;
     return unsuited ? -ENOTSUP : result;
+}
+
+#if EDDY_HAVE_SPLICE
+int eddy_splice_pipe_open(int ends[2], int size)
+{
+    if (pipe2(ends, O_NONBLOCK | O_CLOEXEC) < 0)
+        return -errno;
+    ends[0] = fd_off_stdio(ends[0]);
+    ends[1] = fd_off_stdio(ends[1]);
+    if (ends[0] >= 0 && ends[1] >= 0 && fcntl(ends[1], F_SETPIPE_SZ, size) >= 0)
+        return 0;
+    int error = -errno;
+    for (int i = 0; i < 2; i++)
+        if (ends[i] >= 0)
+            close(ends[i]);
+    return error;
+}
+
+static ssize_t move_bytes(int from, int to, size_t size)
+{
+    return or_errno(splice(from, NULL, to, NULL, size, SPLICE_F_NONBLOCK));
+}
+#else
+int eddy_splice_pipe_open(int ends[2], int size)
+{
+    (void)size;
+    ends[0] = ends[1] = -1;
+    return -ENOTSUP;
+}
+
+static ssize_t move_bytes(int from, int to, size_t size)
+{
+    (void)from, (void)to, (void)size;
+    return -ENOTSUP;
+}
+#endif
+
+ssize_t eddy_splice_in(int fd, int pipe, size_t size)
+{
+    return move_bytes(fd, pipe, size);
+}
+
+ssize_t eddy_splice_out(int pipe, int fd, size_t size)
+{
+    struct sigpipe_guard guard;
+    guard_begin(&guard);
+    return guard_end(&guard, move_bytes(pipe, fd, size), size);
 }

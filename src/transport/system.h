@@ -20,6 +20,9 @@
 /* Only for a descriptor that nobody else has. */
 int eddy_set_nonblocking(int fd);
 
+/* Whoever shares the open file can change the answer at any time. */
+bool eddy_is_nonblocking(int fd);
+
 /* Both return a socket that is non-blocking and close-on-exec. */
 int eddy_socket_open(int family, int type);
 int eddy_socket_accept(int listener);
@@ -63,6 +66,13 @@ size_t eddy_bytes_unsent(int fd);
 ssize_t eddy_socket_send(int fd, const struct msghdr *message);
 ssize_t eddy_quiet_writev(int fd, const struct iovec *pieces, size_t count);
 ssize_t eddy_quiet_sendfile(int fd, int file, uint64_t offset, size_t size);
+
+/* Opens a pipe that never waits and holds `size` bytes. Fails with -ENOTSUP where none splices. */
+int eddy_splice_pipe_open(int ends[2], int size);
+
+/* From a socket into such a pipe, and out to one, with no SIGPIPE. A blocking socket waits. */
+ssize_t eddy_splice_in(int fd, int pipe, size_t size);
+ssize_t eddy_splice_out(int pipe, int fd, size_t size);
 
 /* These never wait, whatever the descriptor's mode, or else they fail with -ENOTSUP. */
 ssize_t eddy_read_now(int fd, void *buffer, size_t size);

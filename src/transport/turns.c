@@ -14,16 +14,25 @@ enum {
     WAITS_IN_A_BUDGET = 16
 };
 
+eddy_ns eddy_turn_begin(eddy_stream *stream)
+{
+    if (stream->ops->descriptor)
+        stream->ops->descriptor(stream)->flags |= IS_FLOODING;
+    return eddy_now(stream->group->loop);
+}
+
+void eddy_turn_end(struct stream_layer *layer, eddy_ns start)
+{
+    layer->turns.ended_at = eddy_now(layer->own.loop);
+    layer->turns.spent += layer->turns.ended_at - start;
+}
+
 void eddy_turn_deliver(eddy_stream *stream, struct chunk *chunk)
 {
     struct stream_layer *layer = stream->group->layer;
-    struct turns *turns = &layer->turns;
-    if (stream->ops->descriptor)
-        stream->ops->descriptor(stream)->flags |= IS_FLOODING;
-    eddy_ns start = eddy_now(layer->own.loop);
+    eddy_ns start = eddy_turn_begin(stream);
     eddy_stream_received_chunk(stream, chunk);
-    turns->ended_at = eddy_now(layer->own.loop);
-    turns->spent += turns->ended_at - start;
+    eddy_turn_end(layer, start);
 }
 
 /* Returns the lesser of this time and the one before, since a single long one may be a sleep. */

@@ -13,4 +13,8 @@ void eddy_turn_deliver(eddy_stream *stream, struct chunk *chunk);
 /* For a descriptor with IS_FLOODING. If it may not read now, the next tick asks again. */
 bool eddy_turn_is_due(eddy_stream *stream, struct descriptor *descriptor);
 
+/* The same around other work on a flood's input. The first returns the `start` for the second. */
+eddy_ns eddy_turn_begin(eddy_stream *stream);
+void eddy_turn_end(struct stream_layer *layer, eddy_ns start);
+
 #endif

@@ -238,6 +238,17 @@ int accept4(int fd, ADDRESS address, socklen_t *size, int flags)
     return DRAW(INTERRUPTS | BLOCKS) ? -1 : REAL(accept4)(fd, address, size, flags);
 }
 
+int pipe2(int ends[2], int flags)
+{
+    return DRAW(0) ? -1 : REAL(pipe2)(ends, flags);
+}
+
+ssize_t splice(int from, off_t *from_offset, int to, off_t *to_offset, size_t size, unsigned flags)
+{
+    int fault = DRAW(TRANSFER);
+    return fault > 0 ? -1 : REAL(splice)(from, from_offset, to, to_offset, cut(size, fault), flags);
+}
+
 #ifdef RWF_NOWAIT
 ssize_t preadv2(int fd, const struct iovec *pieces, int count, off_t offset, int flags)
 {

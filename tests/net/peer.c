@@ -71,11 +71,11 @@ static void on_connect(eddy_stream *stream, void *arg)
 }
 
 const eddy_stream_handlers recording = {
-    sizeof recording, on_data, on_end, on_drain, on_error, on_close, on_connect, NULL, NULL,
+    sizeof recording, on_data, on_end, on_drain, on_error, on_close, on_connect, NULL, NULL, NULL,
 };
 
 const eddy_stream_handlers checking = {
-    sizeof checking, on_pattern, on_end, on_drain, on_error, on_close, on_connect, NULL, NULL,
+    sizeof checking, on_pattern, on_end, on_drain, on_error, on_close, on_connect, NULL, NULL, NULL,
 };
 
 eddy_stream *open_stream(eddy_loop *loop, int fd, const eddy_stream_handlers *handlers, void *arg)

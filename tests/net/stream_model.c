@@ -10,6 +10,7 @@
 
 enum {
     ACTIONS = 80,
+    BULK_SIZE = 300000,
     /* Far more than moving a program's bytes takes. */
     SPINNING_TICKS = 100000,
 };
@@ -62,7 +63,7 @@ static void on_end(eddy_stream *stream, void *arg)
 {
     struct end *end = hear_while_open(stream, arg);
     EXPECT(!end->paused && !end->got_end && !end->stopped_reading);
-    EXPECT(end->received == end->origin->written || end->link->may_hide_cut);
+    EXPECT(end->received == end->origin->written || end->link->may_hide_cut || end->ignores_data);
     end->got_end = true;
     react(end);
 }
@@ -71,6 +72,13 @@ static void on_drain(eddy_stream *stream, void *arg)
 {
     struct end *end = hear_while_open(stream, arg);
     end->full = false;
+    react(end);
+}
+
+static void on_bulk(eddy_stream *stream, void *arg)
+{
+    struct end *end = hear_while_open(stream, arg);
+    EXPECT(!end->paused && !end->got_end && !end->stopped_reading);
     react(end);
 }
 
@@ -120,11 +128,15 @@ static void on_close(eddy_stream *stream, void *arg)
 
 static const eddy_stream_handlers *handlers_for(const struct end *end)
 {
+#define COMMON_HANDLERS                                                                            \
+    .size = sizeof *tables, .drain = on_drain, .error = on_error, .close = on_close,               \
+    .connect = on_connect, .bulk = on_bulk
     static const eddy_stream_handlers tables[] = {
-        {sizeof *tables, on_data, on_end, on_drain, on_error, on_close, on_connect, NULL, NULL},
-        {sizeof *tables, on_data, NULL, on_drain, on_error, on_close, on_connect, NULL, NULL},
+        {COMMON_HANDLERS, .data = on_data, .end = on_end},
+        {COMMON_HANDLERS, .data = on_data},
+        {COMMON_HANDLERS, .end = on_end},
     };
-    return &tables[end->ends_itself];
+    return &tables[end->ignores_data ? 2 : end->ends_itself];
 }
 
 static void add_filter(struct end *end, enum filter_role role)
@@ -142,7 +154,7 @@ static void add_filter(struct end *end, enum filter_role role)
 static void open_end(eddy_loop *loop, struct end *end, int fd, enum filter_role role)
 {
     spare_calls(true);
-    if (!roll(4))
+    if (!roll(4) && !end->ignores_data)
         CHECK_OK(fcntl(fd, F_SETFL, 0));
     spare_calls(false);
     unsigned directions =
@@ -187,7 +199,18 @@ static void join(eddy_loop *loop, struct end *near, struct end *far, enum link_k
     open_end(loop, far, pair.far, AS_SERVER);
 }
 
-static void join_through_relay(eddy_loop *loop, struct end *ends)
+static void write_bulk(struct end *end)
+{
+    if (!end->stream)
+        return;
+    int result = eddy_stream_write_owned(end->stream, pattern(end->salt), BULK_SIZE, NULL, NULL);
+    if (result < 0)
+        note_fault(end->link, result);
+    else
+        end->written = BULK_SIZE;
+}
+
+static void join_through_relay(eddy_loop *loop, struct end *ends, bool splices)
 {
     for (int i = 0; i < 2; i++) {
         struct end *inner = &ends[2 + i];
@@ -195,7 +218,10 @@ static void join_through_relay(eddy_loop *loop, struct end *ends)
         inner->partner = &ends[3 - i];
         inner->ends_itself = false;
         inner->unpiped = true;
+        inner->ignores_data = splices;
         join(loop, &ends[i], inner, roll(2) ? LINK_TCP : LINK_UNIX);
+        if (splices)
+            write_bulk(&ends[i]);
     }
     for (int i = 2; i < ENDS; i++) {
         repipe(&ends[i]);
@@ -273,8 +299,8 @@ static void open_link(eddy_loop *loop, struct link *link, enum link_kind kind)
                                .reads = true,
                                .writes = true,
                                .ends_itself = !roll(4)};
-    if (kind == LINK_RELAYED)
-        join_through_relay(loop, ends);
+    if (kind == LINK_RELAYED || kind == LINK_SPLICED)
+        join_through_relay(loop, ends, kind == LINK_SPLICED);
     else if (kind == LINK_IN_MEMORY)
         join_in_memory(loop, ends);
     else if (kind >= LINK_TO_PORT)

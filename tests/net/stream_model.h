@@ -18,6 +18,8 @@ enum link_kind {
     LINK_IN_MEMORY,
     /** Two connections, whose inner ends are piped into each other. */
     LINK_RELAYED,
+    /** The same with much to carry, and no `data` handlers in the middle, so that it splices. */
+    LINK_SPLICED,
     LINK_TO_PORT,
     LINK_TO_PATH,
     LINK_TO_NAME,
@@ -39,7 +41,7 @@ struct end {
     struct end *origin, *partner;
     size_t salt, written, received;
     int unreleased;
-    bool reads, writes, ends_itself;
+    bool reads, writes, ends_itself, ignores_data;
     /** What the program has done to it. */
     bool paused, unpiped, ended, stopped_reading, shut;
     /** What it has been told. */
