@@ -281,6 +281,14 @@ int eddy_http_call_write(eddy_http_call *call, const void *data, size_t size)
     return judge_write(call, eddy_http_writer_write(&call->writer, call->lease.stream, data, size));
 }
 
+size_t eddy_http_call_splice(eddy_http_call *call, eddy_stream *from, uint64_t most)
+{
+    eddy_stream *to = call->is_body_open && call->state != WAITING ? call->lease.stream : NULL;
+    size_t size = eddy_http_writer_splice(&call->writer, to, from, most);
+    call->request.is_body_lost |= size > 0;
+    return size;
+}
+
 int eddy_http_call_add_trailer(eddy_http_call *call, const char *name, const char *value)
 {
     int result = check_body_is_open(call);
@@ -501,6 +509,15 @@ static void on_data(pool_lease *lease, const char *data, size_t size)
     }
 }
 
+static void on_bulk(pool_lease *lease)
+{
+    eddy_http_call *call = holder_of(lease);
+    size_t size = eddy_http_read_spliced(&call->response.reader, lease->stream);
+    count_overtime(&call->overtime, size);
+    if (size && call->response.reader.stage == EDDY_HTTP_AT_END)
+        take_end(call, eddy_stream_arrived(lease->stream) > 0);
+}
+
 /* -ENOMSG is an end without TLS's close_notify. */
 static bool is_hangup(int error)
 {
@@ -699,7 +716,7 @@ eddy_http_call *eddy_calls_start(call_group *group, const char *url,
 int eddy_calls_init(call_group *group, eddy_loop *loop, call_store *store,
                     const eddy_http_client_options *options)
 {
-    static const pool_events events = {on_data, on_drain, on_silence, on_end};
+    static const pool_events events = {on_data, on_drain, on_silence, on_end, on_bulk};
     *group = (call_group){.loop = loop, .store = store, .options = *options};
     group->limits = (eddy_http_limits){.head_bytes = options->max_header_bytes,
                                        .field_count = options->max_headers,

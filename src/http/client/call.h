@@ -39,6 +39,9 @@ eddy_http_call *eddy_calls_start(call_group *group, const char *url,
                                  const eddy_http_call_options *options,
                                  const eddy_http_call_handlers *handlers, void *arg);
 
+/* As eddy_stream_splice(), for the request's body. The call can't be sent again afterwards. */
+size_t eddy_http_call_splice(eddy_http_call *call, eddy_stream *from, uint64_t most);
+
 /* Fails every call with -ECANCELED, closes every connection, and makes the group due. */
 void eddy_calls_abandon(call_group *group, const char *reason);
 

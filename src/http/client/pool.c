@@ -65,7 +65,7 @@ static pool_origin *origin_of(client_pool *pool, const pool_wishes *wishes)
     uint64_t hash = hash_bytes((uintptr_t)pool, authority.data, authority.size);
     size_t given_size = strlen(wishes->address);
     if (given_size)
-        hash = hash_bytes(hash, wishes->address, given_size);
+        hash = hash_bytes((uintptr_t)hash, wishes->address, given_size);
     HASH_FOR_EACH (link, &pool->origins, hash) {
         pool_origin *origin = OWNER_OF(link, pool_origin, link);
         eddy_http_view known = {origin->address + strlen(TCP_PREFIX), origin->authority_size};
@@ -233,6 +233,14 @@ static void on_drain(eddy_stream *stream, void *arg)
         events_of(lease)->drain(lease);
 }
 
+static void on_bulk(eddy_stream *stream, void *arg)
+{
+    (void)stream;
+    pool_lease *lease = ((connection *)arg)->lease;
+    if (lease)
+        events_of(lease)->bulk(lease);
+}
+
 static void on_connect(eddy_stream *stream, void *arg)
 {
     connection *self = arg;
@@ -259,6 +267,7 @@ static const eddy_stream_handlers handlers = {
     .close = on_close,
     .connect = on_connect,
     .timeout = on_timeout,
+    .bulk = on_bulk,
 };
 
 static eddy_stream *open_stream(const pool_origin *origin, eddy_ns limit)

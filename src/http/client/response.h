@@ -18,6 +18,11 @@ static inline const client_response *eddy_client_response_of(const eddy_http_cal
     return (const client_response *)call;
 }
 
+static inline eddy_http_reader *eddy_client_reader_of(eddy_http_call *call)
+{
+    return &((client_response *)call)->reader;
+}
+
 /* Clearing keeps the memory that an ordinary response needs. */
 void eddy_client_response_clear(client_response *response);
 void eddy_client_response_free(client_response *response);

@@ -2,6 +2,7 @@
  * A relay joins a server's request to a client's call. Each side's events drive the other, and the
  * relay lasts until both have had their last.
  */
+#include "../client/call.h"
 #include "../client/response.h"
 #include "../client/secure.h"
 #include "../client/url.h"
@@ -22,6 +23,11 @@
 #define PARTING_TIME EDDY_SEC(1)
 
 #define ALLOWED_METHODS "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS"
+
+enum {
+    /* A shorter body gains little from it, and may have to be kept for a second try. */
+    SHORTEST_SPLICED = 128 * 1024
+};
 
 typedef struct relay {
     /* Each is NULL after its side's last event. */
@@ -71,6 +77,31 @@ static void free_if_done(relay *self)
 {
     if (!self->request && !self->call)
         eddy_free(self);
+}
+
+/* Long bodies of known length pass inside the kernel, whenever the streams allow it. */
+
+static size_t splice_request(eddy_stream *from, uint64_t most, void *arg)
+{
+    const relay *self = arg;
+    return self->call ? eddy_http_call_splice(self->call, from, most) : 0;
+}
+
+static size_t splice_response(eddy_stream *from, uint64_t most, void *arg)
+{
+    relay *self = arg;
+    size_t size = eddy_http_response_splice(self->response, from, most);
+    self->has_moved |= size > 0;
+    return size;
+}
+
+static void offer_splicing(relay *self, eddy_http_reader *reader,
+                           size_t (*splice)(eddy_stream *, uint64_t, void *))
+{
+    if (reader->head.length < SHORTEST_SPLICED)
+        return;
+    reader->splice = splice;
+    reader->splice_arg = self;
 }
 
 /* The upstream's events. */
@@ -140,6 +171,7 @@ static void on_response(eddy_http_call *call, void *arg)
     if (result >= 0) {
         if (own.lines.data)
             eddy_http_buffer_free(&own.lines);
+        offer_splicing(self, eddy_client_reader_of(call), splice_response);
         return;
     }
     eddy_http_response_clear(response);
@@ -393,9 +425,11 @@ static int start_relay(eddy_http_request *request, eddy_http_client *client, con
         eddy_free(self);
         return result;
     }
-    if (eddy_http_call_loop(self->call) == self->loop)
+    if (eddy_http_call_loop(self->call) == self->loop) {
+        offer_splicing(self, &request->reader, splice_request);
         return eddy_http_set_handlers(request, has_body(request) ? &with_body : &without_body,
                                       self);
+    }
     self->request = NULL;
     self->response = NULL;
     eddy_http_call_cancel(self->call);

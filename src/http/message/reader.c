@@ -122,6 +122,7 @@ void eddy_http_reader_start(eddy_http_reader *reader, eddy_http_expected expecte
     reader->target.size = 0;
     reader->line_bytes = reader->extension_bytes = 0;
     reader->needs_mask = reader->has_doubtful_length = false;
+    reader->splice = NULL;
     reader->gathered.size = 0;
     eddy_http_fields_clear(&reader->headers);
     eddy_http_fields_clear(&reader->trailers);
@@ -416,6 +417,18 @@ eddy_http_event eddy_http_read(eddy_http_reader *reader, const char **at, const 
         }
     }
     return reader->stage == EDDY_HTTP_AT_END ? EDDY_HTTP_GOT_END : EDDY_HTTP_GOT_FAULT;
+}
+
+size_t eddy_http_read_spliced(eddy_http_reader *reader, eddy_stream *from)
+{
+    if (!reader->splice || reader->stage != EDDY_HTTP_IN_DATA ||
+        reader->head.framing != EDDY_HTTP_BY_LENGTH || reader->has_doubtful_length)
+        return 0;
+    size_t size = reader->splice(from, reader->remaining, reader->splice_arg);
+    reader->remaining -= size;
+    if (!reader->remaining)
+        reader->stage = EDDY_HTTP_AT_END;
+    return size;
 }
 
 eddy_http_event eddy_http_read_end(eddy_http_reader *reader)

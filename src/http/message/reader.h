@@ -8,6 +8,8 @@
 #include "chunks.h"
 #include "fields.h"
 
+#include <eddy/stream.h>
+
 #include "llhttp_names.h"
 #include <llhttp.h>
 
@@ -120,6 +122,9 @@ typedef struct eddy_http_reader {
     /* llhttp has refused a request's head, which gets a second reading once it is whole. */
     bool needs_mask;
     bool has_doubtful_length;
+    /* Optional, for one message: passes on up to `most` bytes of its body, and returns how many. */
+    size_t (*splice)(eddy_stream *from, uint64_t most, void *arg);
+    void *splice_arg;
 } eddy_http_reader;
 
 /* Begins a message, and forgets the last. An interim response is a message of its own. */
@@ -128,6 +133,9 @@ void eddy_http_reader_start(eddy_http_reader *reader, eddy_http_expected expecte
 
 /* Reads from `*at` up to the next event, and moves `*at` on. The input may be empty. */
 eddy_http_event eddy_http_read(eddy_http_reader *reader, const char **at, const char *end);
+
+/* With all input read, lets `splice` take more of a body of known length. Returns how much. */
+size_t eddy_http_read_spliced(eddy_http_reader *reader, eddy_stream *from);
 
 /* Says that the input has ended. Returns EDDY_HTTP_GOT_END, or a fault for a message cut short. */
 eddy_http_event eddy_http_read_end(eddy_http_reader *reader);

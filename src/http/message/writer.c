@@ -90,6 +90,16 @@ int eddy_http_writer_send_file(eddy_http_writer *writer, eddy_stream *stream, in
     return close_piece(writer, stream, eddy_stream_send_file(stream, fd, offset, length));
 }
 
+size_t eddy_http_writer_splice(eddy_http_writer *writer, eddy_stream *stream, eddy_stream *from,
+                               uint64_t most)
+{
+    if (writer->framing != EDDY_HTTP_BY_LENGTH || most > writer->remaining)
+        return 0;
+    size_t size = eddy_stream_splice(from, stream, most);
+    writer->remaining -= size;
+    return size;
+}
+
 int eddy_http_writer_end(eddy_http_writer *writer, eddy_stream *stream,
                          const eddy_http_buffer *trailers)
 {

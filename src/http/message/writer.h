@@ -50,6 +50,10 @@ int eddy_http_writer_write_owned(eddy_http_writer *writer, eddy_stream *stream, 
 int eddy_http_writer_send_file(eddy_http_writer *writer, eddy_stream *stream, int fd,
                                uint64_t offset, uint64_t length);
 
+/* As eddy_stream_splice(), for a body of known length. `stream` may be NULL. */
+size_t eddy_http_writer_splice(eddy_http_writer *writer, eddy_stream *stream, eddy_stream *from,
+                               uint64_t most);
+
 /*
  * Ends the body. `trailers` may be NULL, and only chunks can carry them. Fails with -EMSGSIZE if
  * the body is short of its declared length.

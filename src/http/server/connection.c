@@ -441,6 +441,21 @@ static void on_data(eddy_stream *stream, const char *data, size_t size, void *ar
     advance(connection);
 }
 
+static void on_bulk(eddy_stream *stream, void *arg)
+{
+    (void)stream;
+    http_connection *connection = arg;
+    http_channel *channel = arg;
+    if (connection->state != READING_BODY || unread_size(channel))
+        return;
+    size_t size = eddy_http_exchange_splice(connection->exchange);
+    if (!size)
+        return;
+    channel->has_answered = false;
+    channel->owed -= (int64_t)size;
+    advance(connection);
+}
+
 static void on_end(eddy_stream *stream, void *arg)
 {
     (void)stream;
@@ -499,6 +514,7 @@ int eddy_http_connections_add(http_connections *connections, eddy_stream *stream
         .drain = on_drain,
         .error = on_error,
         .close = on_close,
+        .bulk = on_bulk,
     };
     http_service *service = &connections->service;
     http_connection *connection = eddy_alloc(sizeof *connection);

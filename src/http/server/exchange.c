@@ -335,6 +335,19 @@ static void feed_body(http_exchange *exchange, http_channel *channel)
     }
 }
 
+size_t eddy_http_exchange_splice(http_exchange *exchange)
+{
+    if (exchange->request.body_use != BODY_STREAMED || !wants_body(exchange))
+        return 0;
+    size_t size =
+        eddy_http_read_spliced(&exchange->request.reader, exchange->response.channel->stream);
+    if (size && exchange->use.is_timed)
+        count_wait(exchange);
+    if (size)
+        count_piece(exchange, size);
+    return size;
+}
+
 /* The way from the head to the close notice. */
 
 void eddy_http_exchange_lose_client(http_exchange *exchange, int error, const char *reason)

@@ -54,6 +54,9 @@ http_exchange *eddy_http_exchange_begin(http_channel *channel);
 /* Goes as far as it can without waiting. */
 http_progress eddy_http_exchange_advance(http_exchange *exchange);
 
+/* After NEEDS_BODY: has more of the body spliced, if it is being forwarded. Returns how much. */
+size_t eddy_http_exchange_splice(http_exchange *exchange);
+
 /* Takes an exchange that is over off its channel, and gives the close notice. */
 void eddy_http_exchange_retire(http_exchange *exchange);
 

@@ -502,6 +502,15 @@ int eddy_http_write(eddy_http_response *response, const void *data, size_t size)
     return settle(response, EDDY_STREAM_FULL);
 }
 
+size_t eddy_http_response_splice(eddy_http_response *response, eddy_stream *from, uint64_t most)
+{
+    if (!is_open(response) || !response->head_sent)
+        return 0;
+    size_t size = eddy_http_writer_splice(&response->writer, response->channel->stream, from, most);
+    count_piece(response, size, 0);
+    return size;
+}
+
 int eddy_http_printf(eddy_http_response *response, const char *format, ...)
 {
     if (!format)

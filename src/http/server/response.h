@@ -75,6 +75,9 @@ int eddy_http_send_bare_head(eddy_http_response *response, int status,
 /* Queues the chunk that has been gathered. The owner calls it in the tick of the writes. */
 void eddy_http_send_chunk(eddy_http_response *response);
 
+/* As eddy_stream_splice(), for a response whose head has been sent. */
+size_t eddy_http_response_splice(eddy_http_response *response, eddy_stream *from, uint64_t most);
+
 /* The program has let go of the response. */
 void eddy_http_mark_ended(eddy_http_response *response);
 
