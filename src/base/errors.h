@@ -17,7 +17,7 @@ void eddy_end_chain(void);
 
 static inline void end_any_chain(void)
 {
-    if (__builtin_expect(atomic_load_explicit(&eddy_open_chains, memory_order_relaxed), 0))
+    if (__builtin_expect(atomic_load_explicit(&eddy_open_chains, memory_order_relaxed) != 0, 0))
         eddy_end_chain();
 }
 

@@ -357,7 +357,8 @@ static int read_pieces(struct operation *op, bool cached_only)
         if (operation_should_stop(op))
             return -ECANCELED;
         char *into = op->data + op->moved;
-        size_t size = op->size - op->moved < DISK_PIECE ? op->size - op->moved : DISK_PIECE;
+        size_t size =
+            (size_t)(op->size - op->moved < DISK_PIECE ? op->size - op->moved : DISK_PIECE);
         ssize_t got = cached_only
                           ? eddy_cache_read(fd, into, size, next_offset(op), &file_of(op)->cache)
                           : eddy_disk_read(fd, into, size, next_offset(op));
@@ -414,7 +415,7 @@ static int gather(struct operation *op, struct iovec pieces[MOST_JOINED_WRITES])
 {
     int count = 0;
     for (uint64_t total = 0;;) {
-        pieces[count++] = (struct iovec){op->data + op->moved, op->size - op->moved};
+        pieces[count++] = (struct iovec){op->data + op->moved, (size_t)(op->size - op->moved)};
         total += op->size;
         struct operation *next = eddy_operation_successor(op);
         if (count == MOST_JOINED_WRITES || !next || !continues(op, next) ||

@@ -129,7 +129,8 @@ void record(eddy_loop *loop, const eddy_file_result *result, void *arg)
     snprintf(outcome->path, sizeof outcome->path, "%s", result->path);
     if (result->data)
         memcpy(outcome->text, result->data,
-               result->size < sizeof outcome->text ? result->size : sizeof outcome->text - 1);
+               result->size < sizeof outcome->text ? (size_t)result->size
+                                                   : sizeof outcome->text - 1);
     for (size_t i = 0, length = 0; i < result->count && length < sizeof outcome->text; i++)
         length += (size_t)snprintf(outcome->text + length, sizeof outcome->text - length, "%s%s%c",
                                    i ? " " : "", result->entries[i].name,

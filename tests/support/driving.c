@@ -82,7 +82,8 @@ eddy_ns real_now(void)
 
 void work_for(eddy_ns time)
 {
-    struct timespec left = {.tv_sec = time / EDDY_SEC(1), .tv_nsec = time % EDDY_SEC(1)};
+    struct timespec left = {.tv_sec = (time_t)(time / EDDY_SEC(1)),
+                            .tv_nsec = (long)(time % EDDY_SEC(1))};
     while (nanosleep(&left, &left) < 0)
         CHECK_EQ(errno, EINTR);
 }
