@@ -71,7 +71,10 @@ typedef struct eddy_udp_options {
      * those for that peer are dropped with -ETIMEDOUT. The default is 30 s; EDDY_FOREVER is none.
      */
     eddy_ns send_timeout;
-    /** The sizes of the kernel's buffers, which it may cut down. The defaults are the system's. */
+    /**
+     * The sizes of the kernel's buffers, which it may cut down. The defaults are the system's,
+     * raised if need be so that any UDP datagram fits.
+     */
     size_t send_buffer, receive_buffer;
     /** The mode of a Unix socket's file, such as 0660. The default follows the umask. */
     unsigned mode;
@@ -79,7 +82,7 @@ typedef struct eddy_udp_options {
     bool broadcast;
     /** SO_REUSEPORT: several sockets bind to one port, and Linux and FreeBSD share out the load. */
     bool reuse_port;
-    /** SO_REUSEADDR: several sockets bind to one port, and each gets its multicasts. */
+    /** Several sockets bind to one port, and each gets its multicasts. SO_REUSEADDR, on Linux. */
     bool reuse_address;
     /** Keeps "[::]:port" from taking IPv4 too. */
     bool ipv6_only;

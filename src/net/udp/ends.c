@@ -9,6 +9,7 @@
 
 enum {
     MOST_IPV6_BYTES = 65527,
+    LEAST_DEFAULT_BUFFER = 128 * 1024,
     /* Far above what any kernel takes, and far below where sums of sizes wrap. */
     MOST_UNIX_BYTES = 256 * 1024 * 1024,
 };
@@ -27,7 +28,8 @@ static void keep_to_own_groups(int fd, int family)
 }
 
 /* Linux also reports twice what it gave, to cover its own bookkeeping. */
-#define BUFFER_FACTOR 2
+#define BUFFER_FACTOR    2
+#define SHARE_MULTICASTS SO_REUSEADDR
 #else
 static void keep_to_own_groups(int fd, int family)
 {
@@ -35,17 +37,35 @@ static void keep_to_own_groups(int fd, int family)
     (void)family;
 }
 
-#define BUFFER_FACTOR 1
+#define BUFFER_FACTOR    1
+/* On the BSDs, SO_REUSEADDR doesn't let two sockets have the same wildcard address. */
+#define SHARE_MULTICASTS SO_REUSEPORT
 #endif
+
+static size_t buffer_size(int fd, int name)
+{
+    int value;
+    socklen_t size = sizeof value;
+    return getsockopt(fd, SOL_SOCKET, name, &value, &size) ? 0 : (size_t)value;
+}
+
+/* A datagram must fit whole, and the BSDs start with as little as 9 KiB, or 2 on a Unix socket. */
+static void make_room_for_any_datagram(int fd, int name)
+{
+    if (buffer_size(fd, name) < LEAST_DEFAULT_BUFFER)
+        set_option(fd, SOL_SOCKET, name, LEAST_DEFAULT_BUFFER);
+}
 
 static int prepare(int fd, int family, const void *options)
 {
+    make_room_for_any_datagram(fd, SO_SNDBUF);
+    make_room_for_any_datagram(fd, SO_RCVBUF);
     if (family == AF_UNIX)
         return 0;
     keep_to_own_groups(fd, family);
     eddy_allow_joining(fd);
     bool reuse_address = ((const eddy_udp_options *)options)->reuse_address;
-    return reuse_address ? set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) : 0;
+    return reuse_address ? set_option(fd, SOL_SOCKET, SHARE_MULTICASTS, 1) : 0;
 }
 
 /* The BSDs refuse a size that is too large, where Linux cuts it down. */
@@ -60,9 +80,7 @@ static int set_buffer(int fd, int name, size_t size)
 
 size_t eddy_ends_receive_buffer(const struct ends *ends)
 {
-    int fd = ends->socket.fd, value;
-    socklen_t size = sizeof value;
-    return getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &value, &size) ? 0 : (size_t)value / BUFFER_FACTOR;
+    return buffer_size(ends->socket.fd, SO_RCVBUF) / BUFFER_FACTOR;
 }
 
 int eddy_ends_undo(struct ends *ends, int error)
@@ -184,15 +202,14 @@ void eddy_ends_source(const struct ends *ends, const eddy_datagram *request, str
     memset(source, 0, sizeof *source);
     if (!ends->wildcard || request->to_many || !eddy_address_is_ip(&request->to))
         return;
-    source->family = ends->socket.address.any.sa_family;
+    /* Even on an IPv6 socket, macOS heeds only an IPv4 source for an IPv4 datagram. */
+    source->family = request->to.any.sa_family;
     if (source->family == AF_INET) {
         source->v4 = request->to.v4.sin_addr;
         return;
     }
-    eddy_address to = request->to;
-    eddy_address_map(&to);
-    source->v6 = to.v6.sin6_addr;
-    source->interface = to.v6.sin6_scope_id;
+    source->v6 = request->to.v6.sin6_addr;
+    source->interface = request->to.v6.sin6_scope_id;
 }
 
 int eddy_check_datagram_size(const eddy_address *peer, size_t size)

@@ -1,4 +1,14 @@
-eddy_sources += files('dial.c', 'ends.c', 'inbox.c', 'messages.c', 'outbox.c', 'sender.c', 'settings.c', 'udp.c')
+eddy_sources += files(
+  'broadcast.c',
+  'dial.c',
+  'ends.c',
+  'inbox.c',
+  'messages.c',
+  'outbox.c',
+  'sender.c',
+  'settings.c',
+  'udp.c',
+)
 
 install_headers('../../../include/eddy/udp.h', subdir: 'eddy')
 

@@ -3,6 +3,8 @@
 
 #include "messages.h"
 
+#include "broadcast.h"
+
 #include "net/address.h"
 #include "net/option.h"
 
@@ -88,16 +90,18 @@ static void set_ipv4_destination(eddy_datagram *datagram, struct in_addr host)
 #define REPORT_IPV4_DESTINATION IP_PKTINFO
 #endif
 
-static void read_ipv4_destination(struct cmsghdr *header, eddy_datagram *datagram)
+/* Returns true if the message has settled `to_many`. */
+static bool read_ipv4_destination(struct cmsghdr *header, eddy_datagram *datagram)
 {
     struct in_pktinfo info;
     if (!extract(header, IPPROTO_IP, IP_PKTINFO, &info, sizeof info))
-        return;
+        return false;
     set_ipv4_destination(datagram, info.ipi_addr);
     datagram->interface = (unsigned)info.ipi_ifindex;
     /* Linux adds our own address, which is how a network's broadcast address can be told. */
     in_addr_t own = info.ipi_spec_dst.s_addr;
     datagram->to_many = own && own != info.ipi_addr.s_addr;
+    return own != 0;
 }
 
 static void write_ipv4_source(struct msghdr *message, struct in_addr host)
@@ -108,11 +112,12 @@ static void write_ipv4_source(struct msghdr *message, struct in_addr host)
 #else
 #define REPORT_IPV4_DESTINATION IP_RECVDSTADDR
 
-static void read_ipv4_destination(struct cmsghdr *header, eddy_datagram *datagram)
+static bool read_ipv4_destination(struct cmsghdr *header, eddy_datagram *datagram)
 {
     struct in_addr host;
     if (extract(header, IPPROTO_IP, IP_RECVDSTADDR, &host, sizeof host))
         set_ipv4_destination(datagram, host);
+    return false;
 }
 
 static void write_ipv4_source(struct msghdr *message, struct in_addr host)
@@ -241,6 +246,7 @@ bool eddy_is_shut_down(int fd)
 size_t eddy_read_control(struct msghdr *message, eddy_datagram *datagram)
 {
     int segment = 0;
+    bool is_settled = false;
     char *bytes = message->msg_control;
     /* By hand, since CMSG_NXTHDR() is a call in glibc and draws warnings in musl. */
     for (size_t at = 0; at + CMSG_LEN(0) <= (size_t)message->msg_controllen;) {
@@ -249,10 +255,12 @@ size_t eddy_read_control(struct msghdr *message, eddy_datagram *datagram)
             break;
         read_segment(header, &segment);
         read_ipv6_destination(header, datagram);
-        read_ipv4_destination(header, datagram);
+        is_settled |= read_ipv4_destination(header, datagram);
         at += CMSG_SPACE(header->cmsg_len - CMSG_LEN(0));
     }
-    if (message->msg_flags & MSG_BCAST || eddy_address_is_for_many(&datagram->to))
+    if (message->msg_flags & MSG_BCAST || eddy_address_is_for_many(&datagram->to) ||
+        (!is_settled && datagram->to.any.sa_family == AF_INET &&
+         eddy_is_broadcast(datagram->to.v4.sin_addr)))
         datagram->to_many = true;
     return segment > 0 ? (size_t)segment : 0;
 }

@@ -161,12 +161,19 @@ int eddy_udp_set_multicast_interface(eddy_udp *udp, const char *interface)
     return finish_both(socket, error, IPV6_MULTICAST_IF, (int)found.index, "multicast interface");
 }
 
-static int set_membership(int fd, bool join, const eddy_address *group, struct interface interface)
+static int set_membership(const struct binding *socket, bool join, eddy_address group,
+                          struct interface interface)
 {
-    if (group->any.sa_family == AF_INET)
-        return set_ipv4_request(fd, join ? IP_ADD_MEMBERSHIP : IP_DROP_MEMBERSHIP,
-                                group->v4.sin_addr, interface);
-    struct ipv6_mreq request = {.ipv6mr_multiaddr = group->v6.sin6_addr,
+    int fd = socket->fd;
+    if (group.any.sa_family == AF_INET) {
+        int error = set_ipv4_request(fd, join ? IP_ADD_MEMBERSHIP : IP_DROP_MEMBERSHIP,
+                                     group.v4.sin_addr, interface);
+        if (error != -EINVAL || socket->address.any.sa_family == AF_INET)
+            return error;
+        /* On macOS an IPv6 socket takes no IPv4 options, but does take a mapped group. */
+        eddy_address_map(&group);
+    }
+    struct ipv6_mreq request = {.ipv6mr_multiaddr = group.v6.sin6_addr,
                                 .ipv6mr_interface = interface.index};
     return set_option_bytes(fd, IPPROTO_IPV6, join ? IPV6_JOIN_GROUP : IPV6_LEAVE_GROUP, &request,
                             sizeof request);
@@ -227,7 +234,7 @@ static int change_membership(eddy_udp *udp, bool join, const char *group, const 
     if (!found.index && members.any.sa_family == AF_INET6)
         found.index = members.v6.sin6_scope_id;
     error = source ? set_source_membership(socket->fd, join, &members, found.index, &sender)
-                   : set_membership(socket->fd, join, &members, found);
+                   : set_membership(socket, join, members, found);
     if (join && error == -EADDRINUSE)
         return eddy_fail(EADDRINUSE, "can't join %s: the socket is a member already", group);
     if (join && error == -ENOBUFS)
