@@ -211,6 +211,13 @@ static const eddy_stream_handlers handshake_handlers = {
     .close = on_handshake_close,
 };
 
+/* On macOS, a connection doesn't get its keep-alive times from the listening socket. */
+#ifdef __APPLE__
+#define ACCEPT_KEEPS_OPTIONS false
+#else
+#define ACCEPT_KEEPS_OPTIONS true
+#endif
+
 /* An inherited socket hasn't been given the options that its connections would inherit. */
 static void configure_connection(const eddy_server *server, int fd)
 {
@@ -233,7 +240,7 @@ static void take_connection(eddy_server *server, int fd)
         return;
     }
     server->error_reported = false;
-    if (server->binding.inherited)
+    if (server->binding.inherited || !ACCEPT_KEEPS_OPTIONS)
         configure_connection(server, fd);
     for (size_t i = 0; i < server->filter_count && !stream_is_closing(stream); i++)
         eddy_stream_push_filter(stream, server->filters[i].ops, server->filters[i].arg);

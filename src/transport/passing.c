@@ -75,6 +75,9 @@ static ssize_t send_parcel(eddy_stream *stream, struct file_part *part, size_t s
     do
         result = eddy_socket_send(stream_fd(stream), &message);
     while (result == -EINTR);
+    /* macOS says this while the peer's buffer has no room for the descriptors. */
+    if (result == -EMSGSIZE)
+        return -ENOBUFS;
     /* They went with the first byte, however few followed it. */
     if (result > 0) {
         close_all(parcel->fds, parcel->count);
@@ -202,20 +205,22 @@ static void unpack(const char *at, const char *end, struct arrival *arrival)
     }
 }
 
-static ssize_t receive(int fd, struct chunk *chunk, struct arrival *arrival)
+static ssize_t receive(int fd, struct msghdr *message, struct arrival *arrival)
 {
-    ssize_t size = next_read_size(fd, chunk->data, chunk->room);
-    if (size <= 0)
-        return size;
     union control control;
-    struct msghdr message = {.msg_iov = &(struct iovec){chunk->data, (size_t)size},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof control};
-    if ((size = recvmsg(fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC)) < 0)
-        return -errno;
-    arrival->is_cut_short = message.msg_flags & MSG_CTRUNC;
-    const char *end = control.bytes + message.msg_controllen;
+    message->msg_control = &control;
+    message->msg_controllen = sizeof control;
+    ssize_t size = recvmsg(fd, message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    const char *end = control.bytes + message->msg_controllen;
+    message->msg_control = NULL;
+    message->msg_controllen = 0;
+    if (size < 0) {
+        /* With too many open, the BSDs drop the descriptors, and keep the bytes for the next read.
+         */
+        arrival->is_cut_short = errno == EMSGSIZE || errno == EMFILE;
+        return arrival->is_cut_short ? -EAGAIN : -errno;
+    }
+    arrival->is_cut_short = message->msg_flags & MSG_CTRUNC;
     for (const char *at = control.bytes; at + CMSG_LEN(0) <= end;) {
         struct cmsghdr header;
         memcpy(&header, at, sizeof header);
@@ -226,6 +231,15 @@ static ssize_t receive(int fd, struct chunk *chunk, struct arrival *arrival)
                    header.cmsg_len < (size_t)(end - at) ? at + header.cmsg_len : end, arrival);
         at += CMSG_SPACE(header.cmsg_len - CMSG_LEN(0));
     }
+    return size;
+}
+
+ssize_t eddy_passing_receive_data(int fd, struct msghdr *message)
+{
+    struct arrival arrival;
+    arrival.count = 0;
+    ssize_t size = receive(fd, message, &arrival);
+    close_all(arrival.fds, arrival.count);
     return size;
 }
 
@@ -242,7 +256,16 @@ void eddy_passing_read(eddy_stream *stream, struct chunk *chunk)
     struct arrival arrival;
     arrival.count = 0;
     arrival.is_cut_short = false;
-    ssize_t size = receive(stream_fd(stream), chunk, &arrival);
+    int fd = stream_fd(stream);
+    struct iovec room = {chunk->data, chunk->room};
+    struct msghdr message = {.msg_iov = &room, .msg_iovlen = 1};
+    ssize_t size;
+    if (!SIZED_FUNCTION(stream->handlers, fds)) {
+        size = eddy_passing_receive_data(fd, &message);
+    } else if ((size = next_read_size(fd, chunk->data, chunk->room)) > 0) {
+        room.iov_len = (size_t)size;
+        size = receive(fd, &message, &arrival);
+    }
     if (!arrival.count && !arrival.is_cut_short) {
         descriptor_report_read(stream, chunk, size);
         return;

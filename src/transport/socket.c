@@ -7,6 +7,7 @@
 #include "system.h"
 
 #include <fcntl.h>
+#include <poll.h>
 
 enum {
     /* The peer's end has been read, so no input can have the close reset the connection. */
@@ -51,7 +52,7 @@ static bool stream_readable(eddy_loop *loop, int fd, void *arg)
     if (!descriptor_may_read(stream, descriptor_of(stream)))
         return true;
     struct chunk *chunk = read_buffer(stream);
-    if (chunk && SIZED_FUNCTION(stream->handlers, fds) &&
+    if (chunk && (UNWANTED_FDS_LEAK || SIZED_FUNCTION(stream->handlers, fds)) &&
         !(descriptor_of(stream)->flags & SOCKET_IS_TCP)) {
         eddy_passing_read(stream, chunk);
     } else if (chunk) {
@@ -133,13 +134,22 @@ static int end_output(eddy_stream *stream)
                  : END_DONE;
 }
 
-/* POLLHUP also follows two half-closes, and on macOS one, after which output still leaves. */
+/*
+ * On TCP, POLLHUP also follows two half-closes, after which output still leaves. On macOS it
+ * follows the peer's alone, unless only the output is asked about.
+ */
+static bool can_still_send(const struct descriptor *descriptor)
+{
+    if (descriptor->flags & SOCKET_IS_TCP)
+        return eddy_socket_is_connected(descriptor->fd);
+    return !(eddy_descriptor_events(descriptor->fd, POLLOUT) & (POLLHUP | POLLERR | POLLNVAL));
+}
+
 static unsigned poll_socket(const eddy_stream *stream)
 {
     const struct descriptor *descriptor = &stream->transport.descriptor;
     unsigned state = eddy_descriptor_poll(descriptor->fd);
-    if (state & EDDY_STREAM_PEER_GONE && descriptor->flags & SOCKET_IS_TCP &&
-        eddy_socket_is_connected(descriptor->fd))
+    if (state & EDDY_STREAM_PEER_GONE && can_still_send(descriptor))
         state ^= EDDY_STREAM_PEER_GONE;
     return state;
 }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "net/address.h"
+#include "transport/passing.h"
 
 #include <errno.h>
 #include <string.h>
@@ -70,10 +71,17 @@ static void unpack(struct arrival *arrival, struct mmsghdr *received, const eddy
     arrival->segment = segment ? segment : arrival->left;
 }
 
-/*
- * A Unix datagram may be as long as its sender's buffer, so it gets all the slots. It gets no room
- * for control messages, in which a stranger could send descriptors.
- */
+/* A stranger could send descriptors in control messages. */
+static int receive_without_control(int fd, struct mmsghdr *received)
+{
+    if (!UNWANTED_FDS_LEAK)
+        return eddy_receive_messages(fd, received, 1);
+    ssize_t size = eddy_passing_receive_data(fd, &received->msg_hdr);
+    received->msg_len = (unsigned)size;
+    return size < 0 ? (int)size : 1;
+}
+
+/* A Unix datagram may be as long as its sender's buffer, so it gets all the slots. */
 static int receive_unix(struct receiver *receiver, int fd, const eddy_address *local)
 {
     eddy_address *from = &receiver->arrivals[0].datagram.from;
@@ -83,13 +91,13 @@ static int receive_unix(struct receiver *receiver, int fd, const eddy_address *l
                                            .msg_namelen = sizeof from->local,
                                            .msg_iov = &piece,
                                            .msg_iovlen = 1}};
-    int count = eddy_receive_messages(fd, &received, 1);
+    int count = receive_without_control(fd, &received);
     if (count < 0)
         return count;
     socklen_t *length = &received.msg_hdr.msg_namelen;
     if (*length > sizeof from->local)
         *length = sizeof from->local;
-    else if (!*length)
+    else if (!*length || (!EDDY_HAVE_ABSTRACT_SOCKETS && !*from->local.sun_path))
         *length = offsetof(struct sockaddr_un, sun_path);
     from->any.sa_family = AF_UNIX;
     unpack(receiver->arrivals, &received, local);
