@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -12,11 +13,24 @@ enum {
     CACHE_FULL,
 };
 
+#ifdef __APPLE__
+/* There a bare name is looked for in the working folder, and not in Homebrew's or MacPorts'. */
+static const char *const folders[] = {"@rpath/", "/opt/homebrew/lib/", "/opt/local/lib/",
+                                      "/usr/local/lib/"};
+#else
+static const char *const folders[] = {""};
+#endif
+
 int eddy_open_library(const char *file, void **handle)
 {
-    /* Bound now, so that nothing loaded later can capture the library's calls to itself. */
-    *handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    return *handle ? 0 : eddy_fail(ENOENT, "library missing: %s", dlerror());
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
+        char path[128];
+        snprintf(path, sizeof path, "%s%s", folders[i], file);
+        /* Bound now, so that nothing loaded later can capture the library's calls to itself. */
+        if ((*handle = dlopen(path, RTLD_NOW | RTLD_LOCAL)))
+            return 0;
+    }
+    return eddy_fail(ENOENT, "library missing: %s", dlerror());
 }
 
 int eddy_load_functions(struct loader *loader, void *functions)
