@@ -160,15 +160,24 @@ int eddy_disk_make_unique_folder(char *path)
     return make_unique(path, S_IRWXU, true);
 }
 
+static int rename_exclusively(const char *from, const char *to)
+{
+#if EDDY_HAVE_RENAMEAT2
+    return DISK_RESULT(renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE));
+#elif EDDY_HAVE_RENAMEX_NP
+    return DISK_RESULT(renamex_np(from, to, RENAME_EXCL));
+#else
+    (void)from, (void)to;
+    return -ENOTSUP;
+#endif
+}
+
 /* FAT has no hard links, and NFS has no such rename. */
 int eddy_disk_rename_to_new(const char *from, const char *to)
 {
-#if EDDY_HAVE_RENAMEAT2
-    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
-        return 0;
-    if (errno == EEXIST)
-        return -EEXIST;
-#endif
+    int error = rename_exclusively(from, to);
+    if (!error || error == -EEXIST)
+        return error;
     if (link(from, to) < 0)
         return -errno;
     unlink(from);

@@ -4,6 +4,7 @@ install_headers('../../include/eddy/file.h', subdir: 'eddy')
 foreach name, header : {
   'copy_file_range': 'unistd.h',
   'renameat2': 'stdio.h',
+  'renamex_np': 'stdio.h',
   'O_DIRECT': 'fcntl.h',
   'RWF_NOWAIT': 'sys/uio.h',
   'F_FULLFSYNC': 'fcntl.h',

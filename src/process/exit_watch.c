@@ -103,7 +103,9 @@ int eddy_exit_watch_signal(const exit_watch *watch, int signo, bool whole_group)
     siginfo_t info;
     if (!look(watch, &info))
         return -ESRCH;
-    return kill(whole_group ? -watch->pid : watch->pid, signo) < 0 ? -errno : 0;
+    int error = kill(whole_group ? -watch->pid : watch->pid, signo) < 0 ? -errno : 0;
+    /* macOS says this of a group in which all have ended. */
+    return error == -EPERM && is_exit(&info) && kill(watch->pid, 0) == 0 ? 0 : error;
 }
 
 bool eddy_exit_watch_peek(const exit_watch *watch, exit_status *ended)
