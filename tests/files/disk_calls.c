@@ -1,5 +1,6 @@
 #include "disk_calls.h"
 
+#include "support/real_call.h"
 #include "support/test.h"
 
 #include <dlfcn.h>
@@ -125,14 +126,6 @@ static int draw(const char *name, int fd, unsigned abilities, const void *caller
 }
 
 #define DRAW(fd, abilities) draw(__func__, fd, abilities, __builtin_return_address(0))
-#define REAL(name)          (__extension__(__typeof__(&(name))) dlsym(RTLD_NEXT, #name))
-
-/* glibc's headers give these calls other names, and musl has only the plain ones. */
-#ifdef __GLIBC__
-#define REAL_LARGE(name, large) (__extension__(__typeof__(&(name))) dlsym(RTLD_NEXT, #large))
-#else
-#define REAL_LARGE(name, large) REAL(name)
-#endif
 
 static size_t cut(size_t size, int fault)
 {
@@ -147,7 +140,7 @@ int open(const char *path, int flags, ...)
     va_start(arguments, flags);
     mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
-    return DRAW(-1, 0) ? -1 : REAL_LARGE(open, open64)(path, flags, mode);
+    return DRAW(-1, 0) ? -1 : REAL(open)(path, flags, mode);
 }
 
 ssize_t read(int fd, void *buffer, size_t size)
@@ -159,7 +152,7 @@ ssize_t read(int fd, void *buffer, size_t size)
 ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
 {
     int fault = DRAW(fd, TRANSFER);
-    return fault > 0 ? -1 : REAL_LARGE(pread, pread64)(fd, buffer, cut(size, fault), offset);
+    return fault > 0 ? -1 : REAL(pread)(fd, buffer, cut(size, fault), offset);
 }
 
 int mincore(void *start, size_t size, unsigned char *pages)
@@ -172,7 +165,7 @@ int mincore(void *start, size_t size, unsigned char *pages)
 ssize_t preadv2(int fd, const struct iovec *pieces, int count, off_t offset, int flags)
 {
     if (!nowait_error || type_of(fd) != S_IFREG)
-        return REAL_LARGE(preadv2, preadv64v2)(fd, pieces, count, offset, flags);
+        return REAL(preadv2)(fd, pieces, count, offset, flags);
     errno = nowait_error;
     return -1;
 }
@@ -187,7 +180,7 @@ ssize_t write(int fd, const void *data, size_t size)
 ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
 {
     int fault = DRAW(fd, TRANSFER);
-    return fault > 0 ? -1 : REAL_LARGE(pwrite, pwrite64)(fd, data, cut(size, fault), offset);
+    return fault > 0 ? -1 : REAL(pwrite)(fd, data, cut(size, fault), offset);
 }
 
 /* A short one ends in the middle of its last piece. */
@@ -211,8 +204,7 @@ ssize_t pwritev(int fd, const struct iovec *pieces, int count, off_t offset)
     struct iovec room[1024];
     int fault = DRAW(fd, TRANSFER);
     return fault > 0 ? -1
-                     : REAL_LARGE(pwritev, pwritev64)(fd, cut_pieces(room, pieces, count, fault),
-                                                      count, offset);
+                     : REAL(pwritev)(fd, cut_pieces(room, pieces, count, fault), count, offset);
 }
 
 ssize_t copy_file_range(int from, off_t *read_at, int to, off_t *write_at, size_t size,
@@ -225,7 +217,7 @@ ssize_t copy_file_range(int from, off_t *read_at, int to, off_t *write_at, size_
 ssize_t sendfile(int to, int from, off_t *offset, size_t size)
 {
     int fault = DRAW(from, TRANSFER);
-    return fault > 0 ? -1 : REAL_LARGE(sendfile, sendfile64)(to, from, offset, cut(size, fault));
+    return fault > 0 ? -1 : REAL(sendfile)(to, from, offset, cut(size, fault));
 }
 
 int fsync(int fd)

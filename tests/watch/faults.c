@@ -1,23 +1,15 @@
 /* Failed allocations and system calls, limits, and file systems without events. */
 #include "rig.h"
 
+#include "support/real_call.h"
+
 #include <dirent.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <sys/inotify.h>
 #include <sys/resource.h>
 #include <sys/vfs.h>
-
-#define REAL(name) (__extension__(__typeof__(&(name))) dlsym(RTLD_NEXT, SYMBOL_OF(name)))
-
-/* glibc has other names for the calls with 64-bit offsets. */
-#ifdef __GLIBC__
-#define SYMBOL_OF(name) (strstr("open lstat fstatat readdir statfs", #name) ? #name "64" : #name)
-#else
-#define SYMBOL_OF(name) #name
-#endif
 
 static _Thread_local bool is_loops_thread;
 static atomic_int fault, countdown, instance_fault;
