@@ -35,6 +35,25 @@ static bool count_first_ticks(eddy_loop *loop, int fd, void *arg)
     return false;
 }
 
+static bool read_one_byte(eddy_loop *loop, int fd, void *arg)
+{
+    char byte;
+    CHECK_EQ(read(fd, &byte, 1), 1);
+    calls++;
+    return true;
+}
+
+/* Gives the readers of `pair` a first event, since later ones may come in another way again. */
+static void break_in(eddy_loop *loop)
+{
+    write_text(pair.far, "a");
+    await_fd(pair.near, POLLIN);
+    tick_now(loop);
+    drain_fd(pair.near);
+    take_trace();
+    calls = 0;
+}
+
 static void run_long(eddy_loop *loop, script_fn steps)
 {
     script = steps;
@@ -53,14 +72,6 @@ static bool stop_at(eddy_loop *loop, int step, int last)
 static bool just_stop(eddy_loop *loop, int step)
 {
     return stop_at(loop, step, 0);
-}
-
-static bool read_one_byte(eddy_loop *loop, int fd, void *arg)
-{
-    char byte;
-    CHECK_EQ(read(fd, &byte, 1), 1);
-    calls++;
-    return true;
 }
 
 static bool write_five_bytes(eddy_loop *loop, int step)
@@ -89,6 +100,7 @@ TEST(long_runs, input_that_has_been_drained_is_not_reported)
 {
     pair = open_socket_pair();
     CHECK_OK(eddy_add_reader(loop, pair.near, trace_io, label("reader")));
+    break_in(loop);
     run_long(loop, write_and_drain);
     CHECK_TRACE("");
 }
@@ -108,6 +120,7 @@ TEST(long_runs, one_tick_serves_all_that_are_ready)
         int fd = close_after_test(fcntl(pair.near, F_DUPFD_CLOEXEC, 0));
         CHECK_OK(eddy_add_reader(loop, fd, count_io, &calls));
     }
+    break_in(loop);
     run_long(loop, wake_all);
 }
 
@@ -134,6 +147,7 @@ static void watch_both(eddy_loop *loop)
     other = open_socket_pair();
     CHECK_OK(eddy_add_reader(loop, pair.near, read_one_byte, NULL));
     CHECK_OK(eddy_add_reader(loop, other.near, read_one_byte, NULL));
+    break_in(loop);
 }
 
 TEST(long_runs, a_removal_lets_go_of_its_file_and_loses_no_other_event)
@@ -196,8 +210,14 @@ TEST(long_runs, go_on_in_both_processes_after_a_fork)
 static void make_room(eddy_loop *loop, eddy_timer timer, void *arg)
 {
     CHECK_LE(counters_of(loop).ticks, 8);
-    CHECK_TRACE("");
+    CHECK_EQ(calls, 1);
     drain_fd(pair.far);
+}
+
+static bool fill_twice(eddy_loop *loop, int fd, void *arg)
+{
+    fill_fd(fd);
+    return ++calls < 2;
 }
 
 static bool half_close(eddy_loop *loop, int step)
@@ -211,11 +231,10 @@ static bool half_close(eddy_loop *loop, int step)
 TEST(long_runs, a_blocked_writer_sleeps_through_a_half_close)
 {
     pair = open_socket_pair();
-    fill_fd(pair.near);
     write_text(pair.far, "unread");
-    CHECK_OK(eddy_add_writer(loop, pair.near, trace_io_once, label("writer")));
+    CHECK_OK(eddy_add_writer(loop, pair.near, fill_twice, NULL));
     run_long(loop, half_close);
-    CHECK_TRACE("writer");
+    CHECK_EQ(calls, 2);
 }
 
 static void trace_data(eddy_stream *stream, const char *data, size_t size, void *arg)
@@ -237,7 +256,10 @@ static void open_tcp_stream(eddy_loop *loop)
     static const eddy_stream_handlers handlers = {
         .size = sizeof handlers, .data = trace_data, .end = trace_end};
     pair = open_tcp_pair();
+    CHECK_OK(setsockopt(pair.far, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)));
     CHECK(eddy_stream_open(loop, hand_over(pair.near), EDDY_STREAM_READ, &handlers, NULL));
+    tick_now(loop);
+    break_in(loop);
 }
 
 static bool write_twice_and_end(eddy_loop *loop, int step)
@@ -268,7 +290,6 @@ static bool write_round_an_urgent_byte(eddy_loop *loop, int step)
 TEST(long_runs, a_stream_gets_what_is_behind_an_urgent_byte)
 {
     open_tcp_stream(loop);
-    CHECK_OK(setsockopt(pair.far, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)));
     run_long(loop, write_round_an_urgent_byte);
     CHECK_TRACE("a .");
 }

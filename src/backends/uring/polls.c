@@ -33,6 +33,9 @@ struct uring_poll {
     bool outdated : 1;
     /* The reader has drained it since its last event; and has ever, so may be called in vain. */
     bool drained : 1, tolerant : 1;
+    /* It has had an event. Many have only one, and a one-shot poll then leaves nothing to cancel.
+     */
+    bool fired : 1;
     /* An end or an error has shown, which no read drains. */
     bool ended : 1;
     /* poll() has failed, so the next completion must do without. */
@@ -160,7 +163,7 @@ int eddy_uring_polls_watch(struct uring_polls *polls, int fd, unsigned before, u
     if (poll->in_epoll)
         eddy_epoll_backend.watch(polls->epoll, fd, poll->interest, 0, poll->token);
     bool was_in_epoll = poll->in_epoll;
-    poll->in_epoll = poll->drained = poll->tolerant = poll->ended = false;
+    poll->in_epoll = poll->drained = poll->tolerant = poll->fired = poll->ended = false;
     polls->watched += (size_t)(!!interest - !!poll->interest);
     poll->interest = (uint8_t)interest;
     poll->token = token;
@@ -259,7 +262,7 @@ static int arm(struct uring_polls *polls, int fd)
     poll->armed = true;
     poll->outdated = false;
     io_uring_prep_poll_add(entry, fd, (unsigned)interest_as_poll_bits(poll->interest));
-    if (uring_is_bound(polls->ring) && fd != polls->epoll_fd)
+    if (poll->fired && uring_is_bound(polls->ring) && fd != polls->epoll_fd)
         entry->len = IORING_POLL_ADD_MULTI;
     io_uring_sqe_set_data64(entry, user_data_of(polls, fd));
     return 0;
@@ -337,6 +340,7 @@ static void complete_poll(struct uring_polls *polls, const struct io_uring_cqe *
     poll->armed = !is_last;
     if (poll->outdated)
         return;
+    poll->fired = true;
     poll->drained = false;
     poll->ended |= result < 0 || result & (POLLRDHUP | POLLHUP | POLLERR);
     enqueue(polls, fd);

@@ -2,8 +2,8 @@
  * Level-triggered readiness on an io_uring. A poll tells only of its file's state when armed, and
  * of changes. So a descriptor that was reported is queued, to be looked at again in the next wait.
  *
- * On an ordinary ring polls are one-shot, and arming the next is that look. On a bound ring they
- * are multishot, and poll() looks, unless the reader has said that it drained the descriptor.
+ * On an ordinary ring polls are one-shot, and arming the next is that look. On a bound ring all
+ * but a descriptor's first are multishot, and poll() looks, unless the reader has drained it.
  *
  * A completion says what woke the poll, and that input may have been read since, even before the
  * writer got round to the waking. So poll() also rechecks completions.
