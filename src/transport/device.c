@@ -42,17 +42,11 @@ static struct device *device_of(const eddy_stream *stream)
     return stream->transport.context;
 }
 
-static bool is_nonblocking(int fd)
-{
-    int mode = fcntl(fd, F_GETFL);
-    return mode >= 0 && mode & O_NONBLOCK;
-}
-
 /* Asking poll() first is right in either mode, so one that was found blocking isn't asked again. */
 static bool must_poll(struct device *device)
 {
     if (device->method == BY_POLLING && !device->was_blocking)
-        device->was_blocking = !is_nonblocking(device->own_fd);
+        device->was_blocking = !eddy_is_nonblocking(device->own_fd);
     return device->was_blocking;
 }
 
@@ -154,7 +148,7 @@ static ssize_t write_once(struct device *device, const struct iovec *pieces, siz
             return result;
         choose_another_method(device);
     }
-    if (device->method == BY_POLLING && !is_nonblocking(device->own_fd))
+    if (device->method == BY_POLLING && !eddy_is_nonblocking(device->own_fd))
         return write_carefully(device, pieces, count);
     return write_quietly(device, pieces, count);
 }

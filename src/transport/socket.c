@@ -4,15 +4,15 @@
  */
 #include "descriptor.h"
 #include "passing.h"
+#include "splice.h"
 #include "system.h"
 
-#include <fcntl.h>
 #include <poll.h>
 
 enum {
     /* The peer's end has been read, so no input can have the close reset the connection. */
     SOCKET_HAS_MET_END = SOCKET_IS_TCP << 1,
-    /* The last read was a large one, so the next can be larger still. */
+    /* The last read was a large one, so the next can be larger still, or be spliced. */
     SOCKET_IS_BULKY = SOCKET_IS_TCP << 2,
 };
 
@@ -29,7 +29,7 @@ static bool is_shared(const eddy_stream *stream)
 /* A program's own `data` handler, or a destination with a low cap, gets no more than CHUNK_MAX. */
 static bool takes_bulk(const eddy_stream *stream)
 {
-    const eddy_stream *sink = stream_rarities(stream) ? stream->extras->rarities->sink : NULL;
+    const eddy_stream *sink = stream_sink(stream);
     if (!sink)
         return stream->is_claimed;
     const struct rarities *limits = sink->extras->rarities;
@@ -37,12 +37,13 @@ static bool takes_bulk(const eddy_stream *stream)
            limits->cap - limits->high_water > (size_t)4 * CHUNK_BULK;
 }
 
-static struct chunk *read_buffer(eddy_stream *stream)
+/* Between two spliced bodies comes a head, and what is read along with it has to be copied. */
+static struct chunk *read_buffer(eddy_stream *stream, unsigned flags)
 {
-    bool is_bulky = descriptor_of(stream)->flags & SOCKET_IS_BULKY;
     descriptor_of(stream)->flags &= ~(unsigned)SOCKET_IS_BULKY;
-    struct chunk *chunk =
-        is_bulky && takes_bulk(stream) ? eddy_chunk_take(stream_cache(stream), CHUNK_BULK) : NULL;
+    bool is_large = flags & SOCKET_IS_BULKY && flags & SOCKET_IS_TCP &&
+                    !(flags & SOCKET_HAS_SPLICED) && takes_bulk(stream);
+    struct chunk *chunk = is_large ? eddy_chunk_take(stream_cache(stream), CHUNK_BULK) : NULL;
     return chunk ? chunk : descriptor_read_buffer(stream);
 }
 
@@ -51,13 +52,16 @@ static bool stream_readable(eddy_loop *loop, int fd, void *arg)
     eddy_stream *stream = arg;
     if (!descriptor_may_read(stream, descriptor_of(stream)))
         return true;
-    struct chunk *chunk = read_buffer(stream);
+    unsigned flags = descriptor_of(stream)->flags;
+    if (flags & SOCKET_IS_BULKY && eddy_splice_input(stream, takes_bulk(stream)))
+        return true;
+    struct chunk *chunk = read_buffer(stream, flags);
     if (chunk && (UNWANTED_FDS_LEAK || SIZED_FUNCTION(stream->handlers, fds)) &&
         !(descriptor_of(stream)->flags & SOCKET_IS_TCP)) {
         eddy_passing_read(stream, chunk);
     } else if (chunk) {
         ssize_t result = recv(fd, chunk->data, chunk->room, MSG_DONTWAIT);
-        if (result >= CHUNK_MAX / 2 && descriptor_of(stream)->flags & SOCKET_IS_TCP)
+        if (result >= CHUNK_MAX / 2)
             descriptor_of(stream)->flags |= SOCKET_IS_BULKY;
         else if (!result)
             descriptor_of(stream)->flags |= SOCKET_HAS_MET_END;
@@ -96,8 +100,8 @@ static ssize_t send_pieces(eddy_stream *stream, const struct iovec *pieces, size
 static ssize_t send_file(eddy_stream *stream, struct file_part *part, size_t size)
 {
     /* sendfile() has no flag against waiting, and a child may have made the socket blocking. */
-    int fd = descriptor_of(stream)->fd, mode = fcntl(fd, F_GETFL);
-    if (mode < 0 || !(mode & O_NONBLOCK))
+    int fd = descriptor_of(stream)->fd;
+    if (!eddy_is_nonblocking(fd))
         return -ENOTSUP;
     ssize_t result;
     do

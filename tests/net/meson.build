@@ -34,6 +34,7 @@ test_programs += {
     'mock_resolver.c',
     'peer.c',
     'random_streams.c',
+    'splicing.c',
     'stream_actions.c',
     'stream_model.c',
   ),
