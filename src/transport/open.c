@@ -108,7 +108,6 @@ eddy_stream *eddy_stream_open(eddy_loop *loop, int fd, unsigned directions,
         stream = eddy_device_stream(&layer->own, descriptor, status.st_mode);
     if (!stream)
         return eddy_fail_to_make("stream");
-    eddy_refuse_sigpipe(fd);
     if (!(directions & EDDY_STREAM_READ))
         stream->input = INPUT_OVER;
     if (!(directions & EDDY_STREAM_WRITE))

@@ -51,7 +51,6 @@ static int set_up(int fd)
         close(fd);
         return error;
     }
-    eddy_refuse_sigpipe(fd);
     return fd;
 }
 
@@ -131,9 +130,14 @@ int eddy_socket_keep_alive(int fd, eddy_ns idle)
     return eddy_socket_set(fd, IPPROTO_TCP, TCP_KEEPCNT, PROBES);
 }
 
+/* The BSDs refuse a size that is too large, where Linux cuts it down. */
 static int size_buffer(int fd, int name, size_t size)
 {
-    return size ? eddy_socket_set(fd, SOL_SOCKET, name, size < INT_MAX ? (int)size : INT_MAX) : 0;
+    int error = 0;
+    for (int left = size < INT_MAX ? (int)size : INT_MAX; left; left /= 2)
+        if ((error = eddy_socket_set(fd, SOL_SOCKET, name, left)) != -ENOBUFS)
+            break;
+    return error;
 }
 
 int eddy_socket_size_buffers(int fd, size_t send_size, size_t receive_size)
@@ -208,18 +212,11 @@ size_t eddy_bytes_unsent(int fd)
 }
 #endif
 
-#ifdef F_SETNOSIGPIPE
-/* macOS sends the signal to the whole process, so blocking it in one thread wouldn't do. */
-void eddy_refuse_sigpipe(int fd)
+/* macOS says EPROTOTYPE while the peer is closing. */
+static ssize_t or_reset(ssize_t result)
 {
-    fcntl(fd, F_SETNOSIGPIPE, 1);
+    return result == -EPROTOTYPE ? -ECONNRESET : result;
 }
-#else
-void eddy_refuse_sigpipe(int fd)
-{
-    (void)fd;
-}
-#endif
 
 #ifdef __APPLE__
 /* There a send on a blocking socket waits despite MSG_DONTWAIT, but not with MSG_NBIO. */
@@ -235,8 +232,7 @@ ssize_t eddy_socket_send(int fd, const struct msghdr *message)
     ssize_t result = or_errno(message->msg_iovlen == 1 && !message->msg_control
                                   ? send(fd, first->iov_base, first->iov_len, flags)
                                   : sendmsg(fd, message, flags));
-    /* macOS says this while the peer is closing. */
-    return result == -EPROTOTYPE ? -ECONNRESET : result;
+    return or_reset(result);
 }
 
 /* SIGPIPE is blocked for the length of a call that has no MSG_NOSIGNAL, and taken if it came. */
@@ -291,11 +287,31 @@ static size_t size_of(const struct iovec *pieces, size_t count)
     return size;
 }
 
+#ifdef F_SETNOSIGPIPE
+/*
+ * macOS gives the signal to any thread that doesn't block it, so only this flag keeps it off.
+ * Others may share the flag and count on the signal, so it is set for no longer than the write.
+ */
+static ssize_t write_pieces(int fd, const struct iovec *pieces, size_t count)
+{
+    bool has_set = fcntl(fd, F_GETNOSIGPIPE) == 0 && fcntl(fd, F_SETNOSIGPIPE, 1) == 0;
+    ssize_t result = or_errno(writev(fd, pieces, (int)count));
+    if (has_set)
+        fcntl(fd, F_SETNOSIGPIPE, 0);
+    return result;
+}
+#else
+static ssize_t write_pieces(int fd, const struct iovec *pieces, size_t count)
+{
+    return or_errno(writev(fd, pieces, (int)count));
+}
+#endif
+
 ssize_t eddy_quiet_writev(int fd, const struct iovec *pieces, size_t count)
 {
     struct sigpipe_guard guard;
     guard_begin(&guard);
-    return guard_end(&guard, or_errno(writev(fd, pieces, (int)count)), size_of(pieces, count));
+    return guard_end(&guard, write_pieces(fd, pieces, count), size_of(pieces, count));
 }
 
 #ifdef RWF_NOWAIT
@@ -412,7 +428,7 @@ ssize_t eddy_quiet_sendfile(int fd, int file, uint64_t offset, size_t size)
     ssize_t result = guard_end(&guard, send_file(fd, file, (off_t)offset, size), size);
     bool unsuited =
         result == -EINVAL || result == -ENOSYS || result == -ENOTSOCK || result == -EOPNOTSUPP;
-    return unsuited ? -ENOTSUP : result;
+    return unsuited ? -ENOTSUP : or_reset(result);
 }
 
 #if EDDY_HAVE_SPLICE

@@ -38,13 +38,10 @@ int eddy_socket_set(int fd, int level, int name, int value);
 /* Lets several sockets listen on one port, with the load shared out where the system can. */
 int eddy_socket_share_port(int fd);
 
-/* On systems where SIGPIPE is a setting of the descriptor, turns it off. */
-void eddy_refuse_sigpipe(int fd);
-
 /* Probes a TCP peer after `idle` of silence: 0 for the default, or EDDY_FOREVER for never. */
 int eddy_socket_keep_alive(int fd, eddy_ns idle);
 
-/* 0 leaves one as it is. */
+/* 0 leaves one as it is, and a size that is too large is cut down. */
 int eddy_socket_size_buffers(int fd, size_t send_size, size_t receive_size);
 
 /* Both of those, though keep-alive only on TCP. */

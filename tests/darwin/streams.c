@@ -86,3 +86,39 @@ TEST(streams, a_send_to_a_peer_that_is_closing_is_a_reset)
     RUN_UNTIL(loop, record.closes);
     CHECK_EQ(record.error, -ECONNRESET);
 }
+
+TEST(streams, so_is_a_file_sent_to_one)
+{
+    int file = open_temporary_file("");
+    CHECK_EQ(write(file, pattern(0), 100000), 100000);
+    eddy_stream *stream = open_stream(loop, open_tcp_pair().near, &recording, &record);
+    darwin.is_peer_closing = true;
+    CHECK_OK(eddy_stream_send_file(stream, file, 0, 100000));
+    RUN_UNTIL(loop, record.closes);
+    CHECK_EQ(record.error, -ECONNRESET);
+}
+
+TEST(streams, a_buffer_that_is_too_large_is_cut_down)
+{
+    int fd = open_tcp_pair().near;
+    eddy_stream *stream = open_stream(loop, fd, &recording, &record);
+    CHECK_OK(eddy_stream_set_buffers(stream, 1, 0));
+    int least = socket_option(fd, SOL_SOCKET, SO_SNDBUF);
+    CHECK_OK(eddy_stream_set_buffers(stream, 100 * MB, 100 * MB));
+    CHECK_GE(socket_option(fd, SOL_SOCKET, SO_SNDBUF), least + 1);
+}
+
+TEST(streams, a_shared_pipe_still_raises_sigpipe_for_others)
+{
+    struct pipe_ends ends = open_pipe();
+    eddy_stream *stream = eddy_stream_open(
+        loop, ends.writer, EDDY_STREAM_WRITE | EDDY_STREAM_BORROW, &recording, &record);
+    CHECK_OK(eddy_stream_write(stream, "x", 1));
+    RUN_UNTIL(loop, !eddy_stream_queued(stream));
+    CHECK_EQ(fcntl(ends.writer, F_GETNOSIGPIPE), 0);
+    close(ends.reader);
+    CHECK_OK(eddy_stream_write(stream, "y", 1));
+    RUN_UNTIL(loop, record.closes);
+    CHECK_EQ(record.error, -EPIPE);
+    CHECK_EQ(fcntl(ends.writer, F_GETNOSIGPIPE), 0);
+}

@@ -1,10 +1,10 @@
 #include "ends.h"
 
 #include "net/option.h"
+#include "transport/system.h"
 
 #include <eddy/error.h>
 
-#include <limits.h>
 #include <string.h>
 
 enum {
@@ -68,16 +68,6 @@ static int prepare(int fd, int family, const void *options)
     return reuse_address ? set_option(fd, SOL_SOCKET, SHARE_MULTICASTS, 1) : 0;
 }
 
-/* The BSDs refuse a size that is too large, where Linux cuts it down. */
-static int set_buffer(int fd, int name, size_t size)
-{
-    int error = 0;
-    for (int left = size < INT_MAX ? (int)size : INT_MAX; left; left /= 2)
-        if ((error = set_option(fd, SOL_SOCKET, name, left)) != -ENOBUFS)
-            break;
-    return error;
-}
-
 size_t eddy_ends_receive_buffer(const struct ends *ends)
 {
     return buffer_size(ends->socket.fd, SO_RCVBUF) / BUFFER_FACTOR;
@@ -101,9 +91,7 @@ static int fail_to_set(struct ends *ends, int error)
 static int set_up(struct ends *ends, const eddy_udp_options *options, const eddy_address *peer)
 {
     struct binding *socket = &ends->socket;
-    int error = set_buffer(socket->fd, SO_RCVBUF, options->receive_buffer);
-    if (!error)
-        error = set_buffer(socket->fd, SO_SNDBUF, options->send_buffer);
+    int error = eddy_socket_size_buffers(socket->fd, options->send_buffer, options->receive_buffer);
     if (!error && options->broadcast)
         error = set_option(socket->fd, SOL_SOCKET, SO_BROADCAST, 1);
     if (error)
