@@ -39,7 +39,7 @@ clock_gettime(clockid_t clock, struct timespec *now) // NOLINT(readability-incon
 {
     if (!fake_now)
         return (int)syscall(SYS_clock_gettime, clock, now);
-    *now = (struct timespec){fake_now / EDDY_SEC(1), fake_now % EDDY_SEC(1)};
+    *now = (struct timespec){(time_t)(fake_now / EDDY_SEC(1)), (long)(fake_now % EDDY_SEC(1))};
     return 0;
 }
 

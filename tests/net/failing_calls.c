@@ -1,5 +1,6 @@
 #include "failing_calls.h"
 
+#include "support/real_call.h"
 #include "support/test.h"
 
 #include <dlfcn.h>
@@ -78,7 +79,6 @@ static int draw(const char *name, unsigned abilities, const void *caller)
 }
 
 #define DRAW(abilities) draw(__func__, abilities, __builtin_return_address(0))
-#define REAL(name)      (__extension__(__typeof__(&(name))) dlsym(RTLD_NEXT, #name))
 
 static size_t cut(size_t size, int fault)
 {

@@ -49,7 +49,7 @@ TEST(failures, a_source_s_reset_follows_all_that_arrived_to_a_slow_receiver)
         refusals = size < 0 ? refusals + 1 : 0;
         sent += size < 0 ? 0 : (size_t)size;
     }
-    size_t arrived = first.received + eddy_stream_arrived(relay.from);
+    size_t arrived = first.received + (size_t)eddy_stream_arrived(relay.from);
     reset_connection(relay.sender);
     CHECK_GE(read_to_reset(loop, relay.receiver), arrived);
     RUN_UNTIL(loop, second.closes);
