@@ -60,14 +60,10 @@ run_suite() {
     shift 2
     # Tests spend much of their time waiting, so more of them than cores keeps the cores busy.
     bounded "$seconds" meson test -C "$folder" --no-rebuild --quiet --print-errorlogs \
-        --num-processes $((cores + 1)) "$@" | sed '/ SKIP .* exit status 77$/d' || status=$?
+        --num-processes $((cores * 3)) "$@" | sed '/ SKIP .* exit status 77$/d' || status=$?
     # Each reason for skipping, once.
     sed -n 's/^SKIP[^:]*: /SKIP: /p' "$folder"/meson-logs/testlog*.txt | sort -u
     return "$status"
-}
-
-count_failed() {
-    awk '{ failed += $2 } END { print failed + 0 }' "$tally"
 }
 
 # require_steps STEP...: the script defines `usage`, and a function step_STEP for each step.
@@ -85,31 +81,63 @@ require_steps() {
     done
 }
 
-# run_steps STEP...: runs them all, and ends with the number of tests run.
-run_steps() {
-    local step started failed_before status failed_steps=
-    unset EDDY_BACKEND EDDY_STALL_MS
-    tally=$(mktemp)
-    trap 'rm -f "$tally"' EXIT
-    export EDDY_TEST_TALLY=$tally
+# run_step STEP: leaves its counts in $results/STEP.tally, and its name in $results/failed if it fails.
+run_step() {
+    local tally=$results/$1.tally started=$SECONDS status
+    echo "== $1"
+    tally 0 0 0
+    EDDY_TEST_TALLY=$tally attempt "step_$1"
+    if [[ $status == 0 ]]; then
+        echo "== $1: ok, $((SECONDS - started)) s"
+        return
+    fi
+    echo "== $1: FAILED, $((SECONDS - started)) s"
+    printf ' %s' "$1" >>"$results/failed"
+    # A step that fails with no test to blame counts as one failure.
+    grep -q '^[0-9]* [1-9]' "$tally" || tally 0 1 0
+}
 
+# start_step STEP: as a job with a process group of its own, so that all of it can be stopped.
+start_step() {
+    set -m
+    run_step "$1" </dev/null >"$results/$1.log" 2>&1 &
+    set +m
+    echo $! >"$results/$1.pid"
+}
+
+finish_step() {
+    wait "$(<"$results/$1.pid")"
+    rm "$results/$1.pid"
+    cat "$results/$1.log"
+}
+
+end_steps() {
+    local file
+    for file in "$results"/*.pid; do
+        [[ ! -f $file ]] || kill -- "-$(<"$file")" 2>/dev/null || true
+    done
+    rm -rf "$results"
+}
+
+# run_steps STEP...: runs them all, and ends with the number of tests run. Those that the script
+# names in $early_steps start at once, beside the others, and show their output in their turn.
+run_steps() {
+    local step failed_steps
+    unset EDDY_BACKEND EDDY_STALL_MS
+    results=$(mktemp -d)
+    trap end_steps EXIT
+    touch "$results/failed"
+
+    for step in ${early_steps-}; do
+        [[ " ${*:2} " != *" $step "* ]] || start_step "$step"
+    done
     for step in "$@"; do
-        echo "== $step"
-        started=$SECONDS
-        failed_before=$(count_failed)
-        attempt "step_$step"
-        if [[ $status == 0 ]]; then
-            echo "== $step: ok, $((SECONDS - started)) s"
-            continue
-        fi
-        echo "== $step: FAILED, $((SECONDS - started)) s"
-        failed_steps+=" $step"
-        # A step that fails with no test to blame counts as one failure.
-        [[ $(count_failed) != "$failed_before" ]] || tally 0 1 0
+        if [[ -f $results/$step.pid ]]; then finish_step "$step"; else run_step "$step"; fi
     done
 
+    failed_steps=$(<"$results/failed")
     echo "Took $SECONDS s.${failed_steps:+ Failed:$failed_steps}"
     awk '{ passed += $1; failed += $2; skipped += $3 }
-         END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }' "$tally"
+         END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }' "$results"/*.tally
     [[ -z $failed_steps ]]
 }

@@ -83,6 +83,8 @@ foreach program : test_programs
     )
   endforeach
   foreach filters, backends : program.get('filters', {})
+    # The stream model covers the scrambling filters; above it, TLS stands for them.
+    is_like_tls = name != 'stream-model' and filters != 'tls' and has_tls and 'tls' in program['filters']
     foreach backend : backends
       test(
         '-'.join(name, 'filters', filters, backend),
@@ -90,7 +92,7 @@ foreach program : test_programs
         args: ['--jobs=2'],
         depends: program.get('depends', []),
         env: {'EDDY_BACKEND': backend, 'EDDY_TEST_KIND': 'backend', 'EDDY_TEST_FILTERS': filters},
-        suite: [name, 'filters'] + (backend in repeated ? ['repeated'] : []),
+        suite: [name, 'filters'] + (is_like_tls or backend in repeated ? ['repeated'] : []),
         timeout: 300,
       )
     endforeach

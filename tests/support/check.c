@@ -11,6 +11,8 @@ static const char *const relation_names[] = {
     [AT_MOST] = "at most",   [CONTAINING] = "containing", [WITHOUT] = "without",
 };
 
+bool in_criterion_worker = true;
+
 static pid_t test_process;
 static pthread_t test_thread;
 static bool has_verdict;
@@ -50,7 +52,7 @@ void fail_at(const char *file, int line, const char *format, ...)
              strerror(error), eddy_last_error());
 
     /* Criterion ends a test with longjmp(), which only the thread that began it can do. */
-    if (IN_CRITERION_WORKER && getpid() == test_process &&
+    if (in_criterion_worker && getpid() == test_process &&
         pthread_equal(pthread_self(), test_thread)) {
         end_checks();
         cr_assert_fail("%s", report);
@@ -67,7 +69,7 @@ void skip_test(const char *format, ...)
     vsnprintf(reason, sizeof reason, format, values);
     va_end(values);
     end_checks();
-    if (IN_CRITERION_WORKER) {
+    if (in_criterion_worker) {
         fprintf(stderr, "SKIP %s/%s: %s\n", criterion_current_test->category,
                 criterion_current_test->name, reason);
         cr_skip_test("%s", reason);

@@ -4,17 +4,15 @@
 
 #include "check.h"
 
+#include <stdbool.h>
 #include <stddef.h>
-
-/*
- * Criterion's workers need memory at addresses that ThreadSanitizer keeps for itself, and start
- * with an exec, which takes them out of valgrind's sight.
- */
-#define IN_CRITERION_WORKER (!SANITIZE_THREAD && !UNDER_VALGRIND)
 
 enum {
     EXIT_SKIPPED = 77
 };
+
+/** False in a test that the runner has forked itself. */
+extern bool in_criterion_worker;
 
 void begin_checks(void);
 void end_checks(void);
@@ -25,6 +23,8 @@ void check_no_leaked_blocks(void);
 void begin_counting_fds(void);
 void check_no_leaked_fds(void);
 
+/** In the runner, before it forks the tests. */
+void prepare_memory_checks(void);
 void begin_memory_checks(void);
 void check_no_unreachable_memory(void);
 

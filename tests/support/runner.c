@@ -3,6 +3,7 @@
  *
  *   EDDY_BACKEND     the backend under test; if it can't start, every test is skipped
  *   EDDY_TEST_KIND   "backend" or "once", to run only TEST or only TEST_ONCE
+ *   EDDY_TEST_FORK   if set, each test is a plain fork, which starts sooner than Criterion's worker
  *   EDDY_TEST_TALLY  a file, to which the numbers passed, failed and skipped are appended
  *
  * Under ThreadSanitizer only the threaded tests run.
@@ -16,6 +17,7 @@
 #include <criterion/stats.h>
 
 #include <fnmatch.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -58,6 +60,26 @@ static void choose(struct criterion_test *test)
     test->data->timeout = TIMEOUT_SECONDS;
 }
 
+static volatile sig_atomic_t running_test;
+
+static void kill_running_test(int signo)
+{
+    kill(running_test, SIGKILL);
+}
+
+/* The runner keeps the time, since a test may use the alarm itself. */
+static int wait_for_test(pid_t pid)
+{
+    running_test = pid;
+    signal(SIGALRM, kill_running_test);
+    alarm(TIMEOUT_SECONDS);
+    int status = wait_for_child(pid);
+    if (alarm(0) == 0 && status == 128 + SIGKILL)
+        fprintf(stderr, "timed out after %d seconds\n", TIMEOUT_SECONDS);
+    signal(SIGALRM, SIG_DFL);
+    return status;
+}
+
 static void run_forked(struct criterion_test *test)
 {
     const char *name = test->data->identifier_;
@@ -69,11 +91,11 @@ static void run_forked(struct criterion_test *test)
     pid_t pid = fork_child();
     if (pid == 0) {
         begin_memory_checks();
-        alarm(TIMEOUT_SECONDS);
+        alarm(2 * TIMEOUT_SECONDS);
         run_test_case(test->data->data);
         exit(EXIT_SUCCESS);
     }
-    int status = wait_for_child(pid);
+    int status = wait_for_test(pid);
     if (status == EXIT_SUCCESS) {
         passed++;
     } else if (status != EXIT_SKIPPED) {
@@ -118,8 +140,14 @@ static int run_tests(struct criterion_test_set *set)
     int status = try_backend();
     if (status != EXIT_SUCCESS)
         return status;
-    if (IN_CRITERION_WORKER)
+    /*
+     * Criterion's workers need memory at addresses that ThreadSanitizer keeps for itself, and start
+     * with an exec, which takes them out of valgrind's sight.
+     */
+    in_criterion_worker = !SANITIZE_THREAD && !UNDER_VALGRIND && !getenv("EDDY_TEST_FORK");
+    if (in_criterion_worker)
         return criterion_run_all_tests(set) ? EXIT_SUCCESS : EXIT_FAILURE;
+    prepare_memory_checks();
     for_each_test(set, run_forked);
     fprintf(stderr, "%zu passed, %zu failed\n", passed, failed);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
