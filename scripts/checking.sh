@@ -11,6 +11,12 @@ tally() {
     echo "$@" >>"$tally"
 }
 
+# sum_tallies FILE...
+sum_tallies() {
+    awk '{ passed += $1; failed += $2; skipped += $3 }
+         END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }' "$@"
+}
+
 # skip REASON
 skip() {
     echo "SKIP: $1"
@@ -55,8 +61,11 @@ bounded() {
 
 # run_suite SECONDS NAME MESON_TEST_OPTION...
 run_suite() {
+    compile "$2" && run_built_suite "$@"
+}
+
+run_built_suite() {
     local seconds=$1 folder=build/$2 status=0
-    compile "$2" || return
     shift 2
     # Tests spend much of their time waiting, so more of them than cores keeps the cores busy.
     bounded "$seconds" meson test -C "$folder" --no-rebuild --quiet --print-errorlogs \
@@ -137,7 +146,6 @@ run_steps() {
 
     failed_steps=$(<"$results/failed")
     echo "Took $SECONDS s.${failed_steps:+ Failed:$failed_steps}"
-    awk '{ passed += $1; failed += $2; skipped += $3 }
-         END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }' "$results"/*.tally
+    sum_tallies "$results"/*.tally
     [[ -z $failed_steps ]]
 }

@@ -1,10 +1,11 @@
 /*
  * main() for every test program: Criterion's own, steered by the environment.
  *
- *   EDDY_BACKEND     the backend under test; if it can't start, every test is skipped
- *   EDDY_TEST_KIND   "backend" or "once", to run only TEST or only TEST_ONCE
- *   EDDY_TEST_FORK   if set, each test is a plain fork, which starts sooner than Criterion's worker
- *   EDDY_TEST_TALLY  a file, to which the numbers passed, failed and skipped are appended
+ *   EDDY_BACKEND       the backend under test; if it can't start, every test is skipped
+ *   EDDY_TEST_KIND     "backend" or "once", to run only TEST or only TEST_ONCE
+ *   EDDY_TEST_FORK     if set, each test is a plain fork, which is quicker than Criterion's worker
+ *   EDDY_TEST_SECONDS  how long a test may take, in place of 30
+ *   EDDY_TEST_TALLY    a file, to which the numbers passed, failed and skipped are appended
  *
  * Under ThreadSanitizer only the threaded tests run.
  */
@@ -21,11 +22,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    TIMEOUT_SECONDS = UNDER_VALGRIND ? 300 : 30
-};
-
 static size_t chosen, passed, failed;
+
+static unsigned timeout_seconds(void)
+{
+    const char *text = getenv("EDDY_TEST_SECONDS");
+    if (text)
+        return (unsigned)strtoul(text, NULL, 10);
+    return UNDER_VALGRIND ? 300 : 30;
+}
 
 ReportHook(POST_ALL)(struct criterion_global_stats *stats)
 {
@@ -57,7 +62,7 @@ static void choose(struct criterion_test *test)
         test->data->disabled = true;
     else
         chosen++;
-    test->data->timeout = TIMEOUT_SECONDS;
+    test->data->timeout = timeout_seconds();
 }
 
 static volatile sig_atomic_t running_test;
@@ -72,10 +77,10 @@ static int wait_for_test(pid_t pid)
 {
     running_test = pid;
     signal(SIGALRM, kill_running_test);
-    alarm(TIMEOUT_SECONDS);
+    alarm(timeout_seconds());
     int status = wait_for_child(pid);
     if (alarm(0) == 0 && status == 128 + SIGKILL)
-        fprintf(stderr, "timed out after %d seconds\n", TIMEOUT_SECONDS);
+        fprintf(stderr, "timed out after %u seconds\n", timeout_seconds());
     signal(SIGALRM, SIG_DFL);
     return status;
 }
@@ -91,7 +96,7 @@ static void run_forked(struct criterion_test *test)
     pid_t pid = fork_child();
     if (pid == 0) {
         begin_memory_checks();
-        alarm(2 * TIMEOUT_SECONDS);
+        alarm(2 * timeout_seconds());
         run_test_case(test->data->data);
         exit(EXIT_SUCCESS);
     }
