@@ -100,9 +100,13 @@ TEST(uploads, that_are_cut_after_an_early_success_fail)
 {
     CHECK_OK(eddy_use_virtual_clock(loop));
     struct scene *scene = set_scene(loop, NULL);
+    /* Left to grow, the receive buffers on both sides of a filter's relay could hold it all. */
+    int room = 65536;
+    CHECK_OK(setsockopt(scene->listener, SOL_SOCKET, SO_RCVBUF, &room, sizeof room));
     for (int is_silent = 0; is_silent < 2; is_silent++) {
         eddy_http_call *call = start_upload(scene);
         int peer = accept_peer(loop, scene->listener);
+        CHECK_OK(setsockopt(peer, SOL_SOCKET, SO_RCVBUF, &room, sizeof room));
         write_text(peer, OK_RESPONSE);
         RUN_UNTIL_NOW(loop, eddy_http_call_status(call));
         settle(loop);
