@@ -9,7 +9,6 @@
 #include "crowd.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,7 +24,6 @@ enum {
     SPARE_FDS = 64,
     /* For connecting and for leaving. After that, something is stuck. */
     GRACE_SECONDS = 90,
-    EXIT_SKIPPED = 77,
 };
 
 static struct crowd_plan plan = {.count = 15000, .duration = EDDY_SEC(120)};
@@ -33,14 +31,6 @@ static eddy_server *servers[PORTS];
 static size_t accepted, closed, live_bytes, fd_limit;
 /* For each half of the run. Traffic makes peaks, but only a leak raises the least. */
 static size_t samples, least_bytes[2] = {SIZE_MAX, SIZE_MAX};
-
-void require(bool condition, const char *what)
-{
-    if (condition)
-        return;
-    fprintf(stderr, "FAILED: %s. %s\n", what, eddy_last_error());
-    exit(EXIT_FAILURE);
-}
 
 union header {
     size_t size;
@@ -64,14 +54,6 @@ static void release(void *context, void *block)
     union header *header = (union header *)block - 1;
     live_bytes -= header->size;
     free(header);
-}
-
-static size_t open_fds(void)
-{
-    size_t count = 0;
-    for (size_t fd = 0; fd < fd_limit; fd++)
-        count += fcntl((int)fd, F_GETFD) >= 0;
-    return count;
 }
 
 static void on_data(eddy_stream *stream, const char *data, size_t size, void *is_piped)
@@ -126,7 +108,7 @@ static void on_server_error(eddy_server *server, int error, const char *message,
 static void sample(eddy_loop *loop, eddy_timer timer, void *arg)
 {
     (void)arg;
-    size_t fds = open_fds(), *least = &least_bytes[2 * samples / SAMPLES];
+    size_t fds = open_fds(fd_limit), *least = &least_bytes[2 * samples / SAMPLES];
     printf("%7zu connections, %7zu descriptors, %7.2f MB\n", accepted - closed, fds,
            (double)live_bytes / MEGABYTE);
     require(fds <= accepted - closed + SPARE_FDS + plan.count / 10, "descriptors leak");
@@ -175,7 +157,7 @@ static void serve(const char *backend, int ports, int progress)
         printf("SKIP: %s\n", eddy_last_error());
         exit(EXIT_SKIPPED);
     }
-    size_t fds_before = open_fds();
+    size_t fds_before = open_fds(fd_limit);
     for (size_t i = 0; i < PORTS; i++) {
         servers[i] = eddy_listen(loop, "127.0.0.1:0", NULL);
         require(servers[i] && eddy_server_on_connection(servers[i], on_connection, NULL) == 0 &&
@@ -197,7 +179,7 @@ static void serve(const char *backend, int ports, int progress)
             "memory grows");
     /* Tables by descriptor stay, of which libevent's is the largest. So may a ring for sending. */
     require(live_bytes <= bytes_before + ALLOWANCE + 384 * plan.count, "memory isn't given back");
-    require(open_fds() <= fds_before + 1, "descriptors aren't given back");
+    require(open_fds(fd_limit) <= fds_before + 1, "descriptors aren't given back");
     require(eddy_loop_free(loop) == 0, "can't free the loop");
 }
 

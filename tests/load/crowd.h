@@ -2,6 +2,8 @@
 #ifndef TESTS_LOAD_CROWD_H
 #define TESTS_LOAD_CROWD_H
 
+#include "resident.h"
+
 #include <eddy/eddy.h>
 
 enum {
@@ -14,9 +16,6 @@ struct crowd_plan {
     eddy_ns duration;
     int ports[PORTS];
 };
-
-/* Unless `condition`, ends the process with a message. */
-void require(bool condition, const char *what);
 
 /* Runs the clients. It writes a byte to `progress` once all are connected. */
 void run_crowd(const struct crowd_plan *plan, int progress);

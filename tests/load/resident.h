@@ -1,9 +1,10 @@
-/* For the programs that watch their own resident memory. */
+/* For the programs that watch their own resident memory and descriptors. */
 #ifndef TESTS_LOAD_RESIDENT_H
 #define TESTS_LOAD_RESIDENT_H
 
 #include <eddy/loop.h>
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -32,6 +33,14 @@ static inline size_t resident_bytes(void)
     char *rest;
     (void)strtoul(line, &rest, 10);
     return strtoul(rest, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static inline size_t open_fds(size_t limit)
+{
+    size_t count = 0;
+    for (size_t fd = 0; fd < limit; fd++)
+        count += fcntl((int)fd, F_GETFD) >= 0;
+    return count;
 }
 
 #endif
