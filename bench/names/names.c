@@ -20,6 +20,8 @@ static event_loop *loop;
 static struct listener listener;
 static atomic_bool mock_was_asked;
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
+
 /* Every name has one address, the listener's. */
 EXPORTED int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
                          struct addrinfo **found)
@@ -45,6 +47,8 @@ EXPORTED void freeaddrinfo(struct addrinfo *found)
 {
     free(found);
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* Returns the time for `job.size` connections at once, without the server's part. */
 static int64_t connect_all(const char *only_name)
