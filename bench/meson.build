@@ -76,10 +76,8 @@ bench_worker = static_library(
 )
 
 bench_fd_workloads = files('workloads/chain.c', 'workloads/listeners.c', 'workloads/serving.c')
-bench_floor_workloads = bench_fd_workloads + files('workloads/entries_floor.c')
 bench_library_workloads = bench_fd_workloads + files(
   'workloads/deferred.c',
-  'workloads/entries_library.c',
   'workloads/lifecycle.c',
   'workloads/posts.c',
   'workloads/signals.c',
@@ -121,7 +119,7 @@ foreach name, needs : bench_libraries
     helper_sources += [
       files('adapters' / name / 'adapter.c'),
       files(name in ['epoll', 'libev'] ? 'adapters/plain_server.c' : 'adapters' / name / 'server.c'),
-      name == 'epoll' ? bench_floor_workloads : bench_library_workloads,
+      name == 'epoll' ? bench_fd_workloads : bench_library_workloads,
     ]
     helper_include += include_directories('adapters' / name)
   endif

@@ -64,26 +64,17 @@ static void serve(uint64_t (*step)(uint64_t wanted), bool is_one_event)
     check_count("calls", calls, expected_calls);
 }
 
-static void run_emit(void)
+WORKLOAD(emit)
 {
     serve(emit_to_all, true);
 }
 
-static void run_emit_name(void)
+WORKLOAD(emit_name)
 {
     serve(emit_each, false);
 }
 
-static void run_on_off(void)
+WORKLOAD(emit_on_off)
 {
     serve(replace_oldest, true);
 }
-
-static const struct workload_entry emitter_entries[] = {
-    {"emit", run_emit},
-    {"emit-name", run_emit_name},
-    {"emit-on-off", run_on_off},
-    {0},
-};
-
-OFFER_WORKLOADS(emitter_entries)

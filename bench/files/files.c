@@ -122,22 +122,22 @@ static void serve_files(struct setting chosen, int64_t (*clock)(void))
         fail_system("can't remove the files");
 }
 
-static void run_read(void)
+WORKLOAD(file_read)
 {
     serve_files((struct setting){read_block, MIB, 4 * KIB, SCATTER, false}, wall_time);
 }
 
-static void run_read_cpu(void)
+WORKLOAD(file_read_cpu)
 {
     serve_files((struct setting){read_block, MIB, 4 * KIB, SCATTER, false}, process_cpu_time);
 }
 
-static void run_read_large(void)
+WORKLOAD(file_read_large)
 {
     serve_files((struct setting){read_block, LARGE_FILE, MIB, 1, false}, wall_time);
 }
 
-static void run_read_cold(void)
+WORKLOAD(file_read_cold)
 {
 #ifndef POSIX_FADV_DONTNEED
     skip("this system can't drop a file from the cache");
@@ -145,37 +145,23 @@ static void run_read_cold(void)
     serve_files((struct setting){read_block, LARGE_FILE, 4 * KIB, SCATTER, true}, wall_time);
 }
 
-static void run_stat(void)
+WORKLOAD(file_stat)
 {
     serve_files((struct setting){.start = stat_file}, wall_time);
 }
 
-static void run_write(void)
+WORKLOAD(file_write)
 {
     serve_files((struct setting){write_block, MIB, 128, 1, false}, wall_time);
 }
 
-static void run_write_scattered(void)
+WORKLOAD(file_write_scattered)
 {
     serve_files((struct setting){write_block, MIB, 128, SCATTER, false}, wall_time);
 }
 
-static void run_copy(void)
+WORKLOAD(file_copy)
 {
     job.size = 1;
     serve_files((struct setting){.start = copy_file, .file_size = SMALL_FILE}, wall_time);
 }
-
-static const struct workload_entry file_entries[] = {
-    {"file-read", run_read},
-    {"file-read-cpu", run_read_cpu},
-    {"file-read-large", run_read_large},
-    {"file-read-cold", run_read_cold},
-    {"file-stat", run_stat},
-    {"file-write", run_write},
-    {"file-write-scattered", run_write_scattered},
-    {"file-copy", run_copy},
-    {0},
-};
-
-OFFER_WORKLOADS(file_entries)

@@ -19,20 +19,12 @@ static void run_jobs(uint64_t count)
     check_count("jobs", jobs_done, count);
 }
 
-static void run_job(void)
+WORKLOAD(job)
 {
     serve_in_flight(run_jobs, wall_time);
 }
 
-static void run_job_cpu(void)
+WORKLOAD(job_cpu)
 {
     serve_in_flight(run_jobs, process_cpu_time);
 }
-
-static const struct workload_entry job_entries[] = {
-    {"job", run_job},
-    {"job-cpu", run_job_cpu},
-    {0},
-};
-
-OFFER_WORKLOADS(job_entries)

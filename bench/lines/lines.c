@@ -23,7 +23,7 @@ static uint64_t step(uint64_t wanted)
     return lines_seen - before;
 }
 
-static void run_lines(void)
+WORKLOAD(lines)
 {
     size_t period = job.size + 2, size = BLOCK + 2 * period;
     text = memset(allocate(size, 1), 'x', size);
@@ -37,7 +37,3 @@ static void run_lines(void)
     check_count("bytes of lines", line_bytes_seen, lines_seen * job.size);
     free(text);
 }
-
-static const struct workload_entry line_entries[] = {{"lines", run_lines}, {0}};
-
-OFFER_WORKLOADS(line_entries)

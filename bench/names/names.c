@@ -97,20 +97,12 @@ static void serve(bool on_threads)
     serve_runs(measure);
 }
 
-static void run_on_threads(void)
+WORKLOAD(name_connect)
 {
     serve(true);
 }
 
-static void run_known(void)
+WORKLOAD(name_connect_known)
 {
     serve(false);
 }
-
-static const struct workload_entry name_entries[] = {
-    {"name-connect", run_on_threads},
-    {"name-connect-known", run_known},
-    {0},
-};
-
-OFFER_WORKLOADS(name_entries)

@@ -25,7 +25,7 @@ static void run_children(uint64_t count)
     check_count("children", children_done, count);
 }
 
-static void run_spawn(void)
+WORKLOAD(spawn)
 {
     if (job.size > MOST_KILOBYTES)
         skip("the parent would need over 2 GB");
@@ -39,10 +39,3 @@ static void run_spawn(void)
     job.size = 1;
     serve_in_flight(run_children, wall_time);
 }
-
-static const struct workload_entry spawn_entries[] = {
-    {"spawn", run_spawn},
-    {0},
-};
-
-OFFER_WORKLOADS(spawn_entries)

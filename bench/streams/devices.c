@@ -35,7 +35,7 @@ static void serve(int reader, int writer)
     serve_cost(circulate);
 }
 
-static void run_pipe(void)
+WORKLOAD(pipe)
 {
     int ends[2];
     if (pipe(ends) < 0)
@@ -44,7 +44,7 @@ static void run_pipe(void)
 }
 
 /* It writes as a program on the terminal does, and reads as the terminal's emulator. */
-static void run_terminal(void)
+WORKLOAD(terminal)
 {
     int master = posix_openpt(O_RDWR | O_NOCTTY);
     if (master < 0 || grantpt(master) < 0 || unlockpt(master) < 0)
@@ -58,11 +58,3 @@ static void run_terminal(void)
         fail_system("tcsetattr");
     serve(master, terminal);
 }
-
-static const struct workload_entry device_entries[] = {
-    {"pipe", run_pipe},
-    {"terminal", run_terminal},
-    {0},
-};
-
-OFFER_WORKLOADS(device_entries)

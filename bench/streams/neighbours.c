@@ -92,7 +92,7 @@ static double measure_latency(void)
     return (double)carry_out(LOAD_FLOOD, 0);
 }
 
-static void run_threads_echo(void)
+WORKLOAD(threads_echo)
 {
     start(job.size, answer, OPEN_CONNECTIONS);
     carry_out(LOAD_OPEN, OPEN_CONNECTIONS);
@@ -100,14 +100,14 @@ static void run_threads_echo(void)
     load_end();
 }
 
-static void run_threads_connect(void)
+WORKLOAD(threads_connect)
 {
     start(job.size, connection_finish, VISITORS);
     serve_runs(measure_connect);
     load_end();
 }
 
-static void run_quiet_latency(void)
+WORKLOAD(quiet_latency)
 {
     start(1, answer_or_digest, job.size + 1);
     carry_out(LOAD_OPEN, job.size + 1);
@@ -115,12 +115,3 @@ static void run_quiet_latency(void)
     serve_runs(measure_latency);
     load_end();
 }
-
-static const struct workload_entry neighbour_entries[] = {
-    {"threads-echo", run_threads_echo},
-    {"threads-connect", run_threads_connect},
-    {"quiet-latency", run_quiet_latency},
-    {0},
-};
-
-OFFER_WORKLOADS(neighbour_entries)

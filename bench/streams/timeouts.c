@@ -16,11 +16,7 @@ static void echo_with_timeout(struct connection *connection, const char *data, s
     echo(connection, data, size);
 }
 
-static void run_echo_timeout(void)
+WORKLOAD(echo_timeout)
 {
     run_on_open_connections(echo_with_timeout, SMALL_MESSAGE);
 }
-
-static const struct workload_entry timeout_entries[] = {{"echo-timeout", run_echo_timeout}, {0}};
-
-OFFER_WORKLOADS(timeout_entries)

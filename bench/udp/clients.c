@@ -138,32 +138,22 @@ static void run(struct traffic wanted)
     serve_runs(measure);
 }
 
-static void run_singles(void)
+WORKLOAD(udp_echo)
 {
     run((struct traffic){SMALL_SIZE, SMALL_SIZE, false});
 }
 
-static void run_bursts(void)
+WORKLOAD(udp_echo_burst)
 {
     run((struct traffic){BURST_SIZE, BURST_SIZE, true});
 }
 
-static void run_plain_bursts(void)
+WORKLOAD(udp_echo_plain)
 {
     run((struct traffic){BURST_SIZE, BURST_SIZE, false});
 }
 
-static void run_sending(void)
+WORKLOAD(udp_send)
 {
     run((struct traffic){SMALL_SIZE, BURST_SIZE, true});
 }
-
-static const struct workload_entry udp_entries[] = {
-    {"udp-echo", run_singles},
-    {"udp-echo-burst", run_bursts},
-    {"udp-echo-plain", run_plain_bursts},
-    {"udp-send", run_sending},
-    {0},
-};
-
-OFFER_WORKLOADS(udp_entries)

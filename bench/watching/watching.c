@@ -130,12 +130,12 @@ static void serve_starts(size_t files)
     change_files(1);
 }
 
-static void run_start(void)
+WORKLOAD(watch_start)
 {
     serve_starts(0);
 }
 
-static void run_start_files(void)
+WORKLOAD(watch_start_files)
 {
     serve_starts(FILES_IN_A_FOLDER);
 }
@@ -149,7 +149,7 @@ static double measure_memory(void)
     return bytes;
 }
 
-static void run_memory(void)
+WORKLOAD(watch_memory)
 {
     make_tree(0);
     /* What the first watch of all costs, such as a thread and its code, isn't the folders'. */
@@ -160,7 +160,7 @@ static void run_memory(void)
     serve_runs(measure_memory);
 }
 
-static void run_change(void)
+WORKLOAD(watch_change)
 {
     make_tree(0);
     watch();
@@ -187,18 +187,10 @@ static double measure_idleness(void)
     return (double)(process_cpu_time() - start);
 }
 
-static void run_idle(void)
+WORKLOAD(watch_idle)
 {
     make_tree(0);
     watch();
     serve_runs(measure_idleness);
     change_files(1);
 }
-
-static const struct workload_entry entries[] = {
-    {"watch-start", run_start},   {"watch-start-files", run_start_files},
-    {"watch-memory", run_memory}, {"watch-change", run_change},
-    {"watch-idle", run_idle},     {0},
-};
-
-OFFER_WORKLOADS(entries)

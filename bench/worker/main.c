@@ -10,29 +10,23 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    MAX_OFFERS = 32
-};
+static const struct workload_entry *offers;
 
-static const struct workload_entry *offers[MAX_OFFERS];
-static size_t offer_count;
-
-void offer_workloads(const struct workload_entry *entries)
+void offer_workload(struct workload_entry *entry)
 {
-    if (offer_count == MAX_OFFERS)
-        fail("there are too many tables of workloads");
-    offers[offer_count++] = entries;
+    entry->next = offers;
+    offers = entry;
 }
 
-static void run_workload(const char *name)
+static void run_workload(char *name)
 {
-    for (size_t i = 0; i < offer_count; i++) {
-        for (const struct workload_entry *entry = offers[i]; entry->name; entry++) {
-            if (strcmp(entry->name, name) == 0) {
-                entry->run();
-                (void)dprintf(STDOUT_FILENO, "done\n");
-                return;
-            }
+    for (char *hyphen; (hyphen = strchr(name, '-'));)
+        *hyphen = '_';
+    for (const struct workload_entry *entry = offers; entry; entry = entry->next) {
+        if (strcmp(entry->name, name) == 0) {
+            entry->run();
+            (void)dprintf(STDOUT_FILENO, "done\n");
+            return;
         }
     }
     skip("it has no form of this workload");

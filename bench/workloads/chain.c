@@ -50,7 +50,7 @@ static uint64_t collect_bytes(void)
     return total;
 }
 
-void run_chain(void)
+WORKLOAD(chain)
 {
     loop = loop_open();
     links = allocate(job.size, sizeof *links);

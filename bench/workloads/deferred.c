@@ -28,7 +28,7 @@ static uint64_t make_calls(uint64_t wanted)
     return calls;
 }
 
-void run_deferred(void)
+WORKLOAD(deferred)
 {
     loop = loop_open();
     tasks = allocate(job.size, sizeof *tasks);

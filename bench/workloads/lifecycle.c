@@ -21,7 +21,7 @@ static int lowest_free_fd(void)
     return fd;
 }
 
-void run_loop_new_free(void)
+WORKLOAD(loop_new_free)
 {
     /* A library may keep descriptors for the whole process from its first loop on. */
     make_and_free(1);

@@ -56,7 +56,7 @@ static uint64_t make_empty_ticks(uint64_t wanted)
     return wanted;
 }
 
-void run_empty_tick(void)
+WORKLOAD(empty_tick)
 {
     open_sockets(job.size - 1);
     start_reading(job.size - 1);
@@ -80,7 +80,7 @@ static uint64_t add_and_remove(uint64_t wanted)
     return done;
 }
 
-void run_listener_add_remove(void)
+WORKLOAD(listener_add_remove)
 {
     open_sockets(job.size);
     serve_cost(add_and_remove);
@@ -111,7 +111,7 @@ static uint64_t toggle_writing(uint64_t wanted)
     return done;
 }
 
-void run_write_toggle(void)
+WORKLOAD(write_toggle)
 {
     open_sockets(job.size);
     start_reading(job.size);

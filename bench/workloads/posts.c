@@ -102,13 +102,13 @@ static void serve_posts(double (*measure)(void))
     serve_runs(measure);
 }
 
-void run_post(void)
+WORKLOAD(post)
 {
     posts_from_each = ((uint64_t)job.duration / TIME_FOR_A_POST / job.size) + 1;
     serve_posts(measure_throughput);
 }
 
-void run_post_latency(void)
+WORKLOAD(post_latency)
 {
     job.size = 1;
     posts_from_each = LONE_POSTS;

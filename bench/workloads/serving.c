@@ -141,22 +141,22 @@ void run_on_open_connections(data_callback fn, size_t size)
     serve_rounds(LOAD_OPEN);
 }
 
-void run_echo(void)
+WORKLOAD(echo)
 {
     run_on_open_connections(echo, SMALL_MESSAGE);
 }
 
-void run_echo_large(void)
+WORKLOAD(echo_large)
 {
     run_on_open_connections(echo, LARGE_MESSAGE);
 }
 
-void run_small_writes(void)
+WORKLOAD(small_writes)
 {
     run_on_open_connections(echo_in_pieces, (size_t)PIECES * PIECE_SIZE);
 }
 
-void run_connect(void)
+WORKLOAD(connect)
 {
     start(echo_and_close, SMALL_MESSAGE);
     serve_rounds(LOAD_VISIT);
@@ -176,7 +176,7 @@ static double measure_memory(void)
     return (double)(resident_bytes() - before) / (double)job.size;
 }
 
-void run_connection_memory(void)
+WORKLOAD(connection_memory)
 {
     start(echo, SMALL_MESSAGE);
     serve_runs(measure_memory);

@@ -36,7 +36,7 @@ static uint64_t deliver_signals(uint64_t wanted)
     return wanted;
 }
 
-void run_signal(void)
+WORKLOAD(signal)
 {
     self = getpid();
     loop = loop_open();

@@ -137,22 +137,22 @@ static void measure_long_timers(io_callback change, int64_t shortest, int64_t lo
     check_count("live timers", set_cancel_all(), job.size - 1);
 }
 
-void run_timer_cancel_add(void)
+WORKLOAD(timer_cancel_add)
 {
     measure_long_timers(on_replace_long, 30 * SECOND, 60 * SECOND);
 }
 
-void run_timer_restart(void)
+WORKLOAD(timer_restart)
 {
     measure_long_timers(on_restart, 30 * SECOND, 60 * SECOND);
 }
 
-void run_timer_extend(void)
+WORKLOAD(timer_extend)
 {
     measure_long_timers(on_restart, 60 * SECOND, 60 * SECOND);
 }
 
-void run_timer_spread(void)
+WORKLOAD(timer_spread)
 {
     /* 255 steps of this size lead from a microsecond to four days. */
     const double step = 1.1098;
@@ -180,7 +180,7 @@ static double measure_memory(void)
     return (double)(resident_bytes() - before) / (double)(job.size - armed_before);
 }
 
-void run_timer_memory(void)
+WORKLOAD(timer_memory)
 {
     job.size += CHANGES_IN_A_TICK;
     set.loop = loop_open();

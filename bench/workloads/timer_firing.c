@@ -59,12 +59,12 @@ static void serve_add_and_fire(int64_t shortest, int64_t longest)
     serve_runs(measure_add_and_fire);
 }
 
-void run_timer_fire(void)
+WORKLOAD(timer_fire)
 {
     serve_add_and_fire(MILLISECOND, 16 * MILLISECOND);
 }
 
-void run_timer_one_deadline(void)
+WORKLOAD(timer_one_deadline)
 {
     serve_add_and_fire(5 * MILLISECOND, 5 * MILLISECOND);
 }
@@ -84,7 +84,7 @@ static uint64_t fire_without_delay(uint64_t wanted)
     return armed;
 }
 
-void run_timer_zero(void)
+WORKLOAD(timer_zero)
 {
     set_open(on_timer);
     serve_cost(fire_without_delay);
@@ -120,7 +120,7 @@ static double measure_periodic(void)
     return cost;
 }
 
-void run_timer_periodic(void)
+WORKLOAD(timer_periodic)
 {
     set_open(on_round);
     set_choose_delays(4 * MILLISECOND, 12 * MILLISECOND);

@@ -64,7 +64,7 @@ static double measure_burst(void)
     return longest;
 }
 
-void run_timer_burst(void)
+WORKLOAD(timer_burst)
 {
     open_with_timed_ticks();
     set_choose_delays(MILLISECOND, MILLISECOND);
@@ -93,7 +93,7 @@ static double measure_cascade(void)
     return longest;
 }
 
-void run_timer_cascade(void)
+WORKLOAD(timer_cascade)
 {
     open_with_timed_ticks();
     /* The first deadline must lie beyond the time that arming takes, or a backlog is measured. */
@@ -135,7 +135,7 @@ static double measure_miss(void)
     return in_microseconds(median_of(misses, set.fired));
 }
 
-void run_timer_miss(void)
+WORKLOAD(timer_miss)
 {
     job.size = 1;
     set_open(on_deadline);
