@@ -32,4 +32,7 @@ void advise(struct advice *advice, const struct results *results);
 /* True if it is cheaper than the base by more than the spread. */
 bool is_ahead(const struct advice *advice, const struct standing *standing);
 
+/* Writes the advice and the ranking to standard output. */
+void print_advice(const struct results *results);
+
 #endif

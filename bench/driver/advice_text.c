@@ -1,9 +1,9 @@
 /* The advice in words, with the ranking behind it. */
 #include "advice.h"
-#include "report.h"
 #include "table.h"
 
 #include <math.h>
+#include <stdio.h>
 
 static const char *name_of(const struct standing *standing)
 {

@@ -15,6 +15,7 @@ bench_driver_dep = declare_dependency(
     'bench-driver',
     files(
       'advice.c',
+      'advice_text.c',
       'helper.c',
       'machine.c',
       'measure.c',
@@ -32,7 +33,6 @@ bench_driver_dep = declare_dependency(
 )
 
 bench_driver_sources = files(
-  'advice_text.c',
   'catalog.c',
   'contenders.c',
   'csv.c',

@@ -1,6 +1,7 @@
 /* The results for people to read: the advice, and then the figures in one of three lengths. */
 #include "report.h"
 
+#include "advice.h"
 #include "table.h"
 
 #include <math.h>

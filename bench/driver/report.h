@@ -9,7 +9,6 @@
 
 /* For people, on standard output: the advice, and then the figures. */
 void print_report(const struct results *results, enum format format);
-void print_advice(const struct results *results);
 
 void print_json(const struct results *results);
 void print_csv(const struct results *results);

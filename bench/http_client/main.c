@@ -1,12 +1,13 @@
 /* Prints one client's CPU time for each request, in microseconds, and the bytes that it got. */
 #include "load.h"
 
+#include "../worker/clocks.h"
+
 #include <curl/curl.h>
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 static const struct {
     const char *name;
@@ -18,19 +19,12 @@ static const struct {
     {"curl-socket", load_with_curl_socket},
 };
 
-static double cpu_microseconds(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-    return (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3;
-}
-
 static int measure(void (*run)(struct load *load), struct load load)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    double before = cpu_microseconds();
+    int64_t before = process_cpu_time();
     run(&load);
-    double spent = cpu_microseconds() - before;
+    double spent = (double)(process_cpu_time() - before) / 1000;
     curl_global_cleanup();
     if (load.requests < 1 || load.succeeded != load.requests) {
         fprintf(stderr, "http-client-load: %ld of %ld requests succeeded\n", load.succeeded,

@@ -4,5 +4,6 @@ if has_http and bench_curl_dep.found()
     'http-client-load',
     files('curl_load.c', 'eddy_load.c', 'main.c'),
     dependencies: [bench_curl_dep, eddy_http_dep],
+    link_with: bench_worker,
   )
 endif

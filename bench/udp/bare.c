@@ -2,6 +2,8 @@
 #include "offload.h"
 #include "udp_server.h"
 
+#include "sockets.h"
+
 #include <errno.h>
 
 enum {
@@ -51,7 +53,7 @@ IO_CALLBACK(on_readable, answer)
 uint16_t udp_server_open(event_loop *loop, char *burst)
 {
     static struct watch watch;
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    struct sockaddr_in address = loopback(0);
     int fd = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
         getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) < 0)

@@ -124,8 +124,7 @@ static void run(struct traffic wanted)
     watch_init(loop, &watch, done.watched, on_done);
     watch_start_reading(loop, &watch, on_done);
     uint16_t port = udp_server_open(loop, traffic.sent == traffic.received ? NULL : pattern);
-    struct sockaddr_in server = {
-        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    struct sockaddr_in server = loopback(port);
     clients = allocate(job.size, sizeof *clients);
     for (size_t i = 0; i < job.size; i++) {
         clients[i] = socket(AF_INET, SOCK_DGRAM, 0);

@@ -4,6 +4,7 @@
 #include "support/test.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum {
     SELECT,
@@ -59,6 +60,21 @@ static const char *choice(void)
     return advice.choice ? advice.choice->cost.contender->name : "none";
 }
 
+static const char *words(void)
+{
+    static char buffer[BUFSIZ], text[2000];
+    struct pipe_ends ends = open_pipe();
+    int saved = dup(STDOUT_FILENO);
+    CHECK_OK(setvbuf(stdout, buffer, _IOFBF, sizeof buffer));
+    CHECK_GE(dup2(ends.writer, STDOUT_FILENO), 0);
+    print_advice(&results);
+    CHECK_OK(fflush(stdout));
+    CHECK_GE(dup2(saved, STDOUT_FILENO), 0);
+    close(saved);
+    CHECK_GE(read(ends.reader, text, sizeof text - 1), 1);
+    return text;
+}
+
 TEST_ONCE(advice, a_lead_beyond_the_spread_wins)
 {
     add_row(0.02, 400, 100, 80);
@@ -69,6 +85,8 @@ TEST_ONCE(advice, a_lead_beyond_the_spread_wins)
     CHECK(is_near(advice.standings[2].cost.median, 2));
     CHECK(is_near(advice.standings[2].best_row, 1));
     CHECK(is_near(advice.standings[2].worst_row, 4));
+    CHECK_CONTAINS(words(),
+                   "Advice: set EDDY_BACKEND=io_uring.\nIt costs 20% less than the default");
 }
 
 TEST_ONCE(advice, the_same_lead_within_the_spread_is_a_tie)
@@ -76,7 +94,7 @@ TEST_ONCE(advice, the_same_lead_within_the_spread_is_a_tie)
     add_row(0.12, 400, 100, 80);
     CHECK_STR(choice(), "epoll");
     CHECK(are_tied(&advice.standings[0].cost, &advice.base->cost));
-    CHECK(!advice.doubt);
+    CHECK_CONTAINS(words(), "Advice: keep the default backend, epoll.\nIt ties with io_uring.\n");
 }
 
 TEST_ONCE(advice, a_tiny_lead_is_a_tie_however_steady)
@@ -103,7 +121,8 @@ TEST_ONCE(advice, a_busy_machine_keeps_the_default)
     add_row(0.01, 400, 100, 50)->usage.others = 3;
     CHECK_STR(choice(), "epoll");
     CHECK(advice.busy);
-    CHECK(is_near(others_share(advice.usage), 0.3));
+    CHECK_CONTAINS(words(), "io_uring looked 50% cheaper, but the machine was busy.\n"
+                            "The machine was busy: other programs took 30% of its CPU time.\n");
 }
 
 TEST_ONCE(advice, a_burst_during_the_rows_that_count_is_not_averaged_away)
@@ -129,7 +148,7 @@ TEST_ONCE(advice, too_few_repeats_keep_the_default)
     repeats = 2;
     add_row(0.01, 400, 100, 50);
     CHECK_STR(choice(), "epoll");
-    CHECK(advice.doubt);
+    CHECK_CONTAINS(words(), "but it takes 3 repeats");
 }
 
 TEST_ONCE(advice, a_failed_run_keeps_the_default)
@@ -167,5 +186,5 @@ TEST_ONCE(advice, one_backend_gets_no_advice)
 {
     add_row(0.01, 0, 100, 0);
     CHECK_STR(choice(), "none");
-    CHECK_EQ(advice.count, 0);
+    CHECK_CONTAINS(words(), "No advice");
 }

@@ -295,6 +295,11 @@ class Formats(BenchTest):
         self.assertIn("deferred, 10 callbacks", os.read(ours, 4096).decode())
 
 
+def counts_cpu_time():
+    path = Path("/proc/stat")
+    return path.exists() and path.read_text(encoding="ascii").split()[1] != "0"
+
+
 class Advice(BenchTest):
     """advice.c tests the judgement itself, where no real machine can be busy."""
 
@@ -322,7 +327,7 @@ class Advice(BenchTest):
         self.assertRegex(result.stderr, "EDDY_BACKEND .* ignored")
         self.assertEqual(parse(result.stdout)["rows"][0]["backend"], self.available("default")[0])
 
-    @unittest.skipUnless(Path("/proc/stat").exists(), "only a load average tells of other programs")
+    @unittest.skipUnless(counts_cpu_time(), "/proc/stat has no count of CPU time")
     def test_other_programs_are_noticed(self):
         """The helper answers once this process, which is no part of eddy-bench, has worked."""
         program = self.install(eddy=WAITING_FOR_WORK)
