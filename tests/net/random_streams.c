@@ -5,6 +5,7 @@
 #include "support/seeds.h"
 
 #include <sched.h>
+#include <signal.h>
 
 static const int faults[] = {EINTR, EAGAIN, SHORT_TRANSFER, EMFILE, ENOBUFS, ENOMEM};
 
@@ -122,6 +123,21 @@ TEST(streams, a_shortage_of_socket_buffers_is_waited_out_up_to_the_write_timeout
     stop_spoiling();
     CHECK_EQ(record.error, -ETIMEDOUT);
     close(pair.far);
+}
+
+TEST(streams, a_gone_reader_raises_no_signal_where_writes_take_no_flags)
+{
+    CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
+    struct pipe_ends ends = open_pipe();
+    CHECK_OK(close(hand_over(ends.reader)));
+    struct record record = {0};
+    eddy_stream *stream =
+        eddy_stream_open(loop, hand_over(ends.writer), EDDY_STREAM_WRITE, &recording, &record);
+    CHECK_OK(eddy_stream_write(stream, "text", 4));
+    spoil_every("pwritev2", ENOTSUP);
+    RUN_UNTIL(loop, record.closes);
+    stop_spoiling();
+    CHECK_EQ(record.error, -EPIPE);
 }
 
 TEST(streams, a_socket_that_answers_its_own_call_is_a_refusal)
