@@ -180,8 +180,8 @@ EDDY_API void eddy_remove_fd(eddy_loop *loop, int fd);
  * first four delays under a second that each callback sets, itself or through other calls, always
  * count from the call. Timers fire in deadline order, and equal delays in the order armed.
  *
- * A huge delay saturates. Zero or less means the next timer phase; outside a callback too, such a
- * timer may take its place in the order only then, if four others were set since the last tick.
+ * A huge delay saturates. Zero or less means the next timer phase. Between ticks, a delay of zero
+ * after the first four timers may count from that phase, which only affects the order.
  *
  * The id dies on eddy_cancel_timer(), or when the callback returns without restarting it.
  */

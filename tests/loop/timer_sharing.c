@@ -158,6 +158,26 @@ TEST(timer_sharing, no_delay_means_the_next_timer_phase_for_a_whole_crowd)
     CHECK_EQ(fired, 2 * CROWD);
 }
 
+static void arm_two_and_work(eddy_loop *loop, eddy_timer timer, void *arg)
+{
+    CHECK(eddy_add_timer(loop, 0, trace_timer, label("first")));
+    CHECK(eddy_add_timer(loop, BRIEF, trace_timer, label("second")));
+    work_for(2 * BRIEF);
+}
+
+/* The phase reads the clock again for the periodic timer. */
+TEST_ONCE(timer_sharing, lone_timer_with_no_delay_keeps_its_turn_through_a_slow_phase)
+{
+    eddy_loop *loop = eddy_loop_new(NULL);
+    CHECK(eddy_add_timer(loop, 0, arm_two_and_work, NULL));
+    eddy_timer periodic = eddy_add_periodic_timer(loop, 0, count_timer, &fired);
+    tick_now(loop);
+    CHECK(eddy_cancel_timer(loop, periodic));
+    CHECK_OK(eddy_run(loop));
+    CHECK_TRACE("first second");
+    CHECK_OK(eddy_loop_free(loop));
+}
+
 static void look_at_shared_timers(eddy_loop *loop, void *arg)
 {
     eddy_ns delay = EDDY_MS(900);

@@ -132,8 +132,10 @@ static void fire_batch(eddy_loop *loop, uint64_t now, bool is_first)
     for (size_t at = 0, end; at < count; at = end) {
         end = at + step < count ? at + step : count;
         /* A periodic timer also skips the rounds that the callbacks before it have made it miss. */
-        if (pool->intervals && (at || !is_first))
-            now = phase_time(loop);
+        if (pool->intervals && (at || !is_first)) {
+            uint64_t reading = (uint64_t)loop_now(loop);
+            now = reading > now ? reading : now;
+        }
         for (size_t i = end; count > CACHED_BATCH && i < end + step && i < count; i++)
             timer_pool_prefetch(pool->nodes, (uint32_t)due->entries[i].id);
         fire_each(loop, at, end, now);

@@ -247,8 +247,12 @@ bool eddy_reference_timer(eddy_loop *loop, eddy_timer timer, bool referenced)
 int eddy_timers_go_virtual(timer_set *timers)
 {
     timer_wheel *wheel = &timers->wheel;
-    if (eddy_timer_pool_keep_arming_order(&wheel->pool) || reserve_batch(timers))
+    if (eddy_timer_pool_keep_arming_order(&wheel->pool) || reserve_batch(timers)) {
+        /* The wheel knows the virtual clock by this array. */
+        eddy_free(wheel->pool.arming_order);
+        wheel->pool.arming_order = NULL;
         return -ENOMEM;
+    }
     eddy_timers_apply_log(timers);
     eddy_wheel_rewind(wheel);
     timers_allow_sharing(timers, false);
