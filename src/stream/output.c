@@ -406,18 +406,23 @@ static void block_for_a_while(eddy_stream *stream)
         eddy_stream_break(stream, -errno);
 }
 
+static int fail_to_write(const eddy_stream *stream, ssize_t result)
+{
+    return eddy_fail_system((int)-result, "can't write to fd %d", stream_fd(stream));
+}
+
 /* Books the result of a send. Returns true if there is more, and the transport may take it. */
 static bool account(eddy_stream *stream, ssize_t result, size_t offered)
 {
     if (result < 0 && result != -EAGAIN) {
-        if (stream_is_closing(stream))
+        if (stream_is_closing(stream) && is_disk_full((int)-result))
+            eddy_stream_lose_output(stream, fail_to_write(stream, result));
+        else if (stream_is_closing(stream))
             eddy_stream_give_up_output(stream);
         else if (result == -ENOBUFS && stream->ops->is_socket)
             block_for_a_while(stream);
         else if (stream->output_state != OUTPUT_FAILED)
-            eddy_stream_lost(
-                stream, eddy_fail_system((int)-result, "can't write to fd %d", stream_fd(stream)),
-                false);
+            eddy_stream_lost(stream, fail_to_write(stream, result), false);
         return false;
     }
     if (result > 0) {

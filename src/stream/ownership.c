@@ -28,15 +28,6 @@ int eddy_stream_set_handlers(eddy_stream *stream, const eddy_stream_handlers *ha
     return 0;
 }
 
-void eddy_stream_stop_framing(eddy_stream *stream)
-{
-    struct rarities *rarities = stream_rarities(stream);
-    if (!rarities || !rarities->framing)
-        return;
-    rarities->framing->spill(stream);
-    rarities->framing = NULL;
-}
-
 int eddy_stream_claim(eddy_stream *stream, const eddy_stream_handlers *handlers, void *arg)
 {
     struct rarities *rarities = stream ? stream_rarities(stream) : NULL;

@@ -298,6 +298,15 @@ static void serve_input(eddy_stream *stream)
         deliver_end(stream);
 }
 
+void eddy_stream_stop_framing(eddy_stream *stream)
+{
+    struct rarities *rarities = stream_rarities(stream);
+    if (!rarities || !rarities->framing)
+        return;
+    rarities->framing->spill(stream);
+    rarities->framing = NULL;
+}
+
 void eddy_stream_pause(eddy_stream *stream)
 {
     if (!stream)
@@ -675,9 +684,8 @@ static void raise_error(eddy_stream *stream)
     void (*fn)(eddy_stream *, int, const char *, void *) = SIZED_FUNCTION(stream->handlers, error);
     if (!fn) {
         /* A peer's going is ordinary, and its own doing. A full disk is neither. */
-        bool is_full = stream->error == ENOSPC || stream->error == EDQUOT || stream->error == EFBIG;
-        if (stream->has_lost_output &&
-            (is_full || (stream->error == ECANCELED && eddy_loop_is_closing(loop))))
+        if (stream->has_lost_output && (is_disk_full(stream->error) ||
+                                        (stream->error == ECANCELED && eddy_loop_is_closing(loop))))
             eddy_report_loss(loop, eddy_stream_recall_error(stream));
         return;
     }

@@ -15,6 +15,8 @@
 #include <eddy/filter.h>
 #include <eddy/layer.h>
 
+#include <errno.h>
+
 /* How long a stream that is ending waits for a peer that takes nothing, unless it has a limit. */
 #define LINGER_LIMIT EDDY_SEC(60)
 
@@ -206,6 +208,11 @@ struct eddy_stream {
 _Static_assert(sizeof(eddy_stream) <= 88, "the next size of malloc block costs 16 bytes more");
 _Static_assert(sizeof(struct output) <= CHUNK_MIN, "an output lives in the smallest chunk");
 
+static inline bool is_disk_full(int error)
+{
+    return error == ENOSPC || error == EDQUOT || error == EFBIG;
+}
+
 static inline struct chunk_cache *stream_cache(const eddy_stream *stream)
 {
     return &stream->group->layer->cache;
@@ -296,7 +303,6 @@ void eddy_stream_group_init(struct stream_group *group, struct stream_layer *lay
 int eddy_stream_check_handlers(const eddy_stream_handlers *handlers);
 /* Leaves the stream as a new one is: with no handlers, and not reading from its next update on. */
 void eddy_stream_clear_handlers(eddy_stream *stream);
-void eddy_stream_stop_framing(eddy_stream *stream);
 /* Has `fn` called after the last output and before the transport closes. Fails with -ENOMEM. */
 int eddy_stream_before_close(eddy_stream *stream, void (*fn)(eddy_stream *, void *arg), void *arg);
 
@@ -311,6 +317,7 @@ eddy_stream *eddy_stream_new(struct stream_group *group, const struct transport_
 void eddy_stream_discard(eddy_stream *stream);
 /* Gives `below` the stream's transport, with the output and the input that belong to it. */
 void eddy_stream_move_down(eddy_stream *stream, eddy_stream *below);
+void eddy_stream_stop_framing(eddy_stream *stream);
 /* Starts reading, if the stream was only waiting for handlers. */
 void eddy_stream_want_input(eddy_stream *stream);
 /* These make the part on first use, or fail with NULL. */

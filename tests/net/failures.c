@@ -318,11 +318,15 @@ TEST(failures, an_upload_that_could_not_be_stored_gets_no_clean_end)
 
 TEST(failures, a_full_disk_that_no_handler_heard_of_is_the_result_of_freeing)
 {
-    int fd = open_full_device();
-    eddy_loop *own = eddy_loop_new(eddy_loop_backend(loop));
-    CHECK_OK(eddy_stream_write(eddy_stream_open(own, fd, EDDY_STREAM_WRITE, NULL, NULL), "x", 1));
-    CHECK_OK(eddy_run(own));
-    CHECK_EQ(eddy_loop_free(own), -ENOSPC);
+    for (int runs = 0; runs < 2; runs++) {
+        int fd = open_full_device();
+        eddy_loop *own = eddy_loop_new(eddy_loop_backend(loop));
+        CHECK_OK(
+            eddy_stream_write(eddy_stream_open(own, fd, EDDY_STREAM_WRITE, NULL, NULL), "x", 1));
+        if (runs)
+            CHECK_OK(eddy_run(own));
+        CHECK_EQ(eddy_loop_free(own), -ENOSPC);
+    }
 }
 
 static void keep_stream(eddy_stream *stream, void *place)
