@@ -2,9 +2,12 @@
  * The reader alone, which is far quicker than a connection: a line of choices, and then a message.
  * Splitting must change nothing, and what is taken must end where measure() says.
  */
+#include "../http/message/described.h"
 #include "wire.h"
 
 #include "http/message/reader.h"
+
+static const eddy_http_limits limits = {64, 512, 8, 64};
 
 struct result {
     bool is_whole, has_other_codings;
@@ -25,7 +28,6 @@ static uint32_t sum_of(uint32_t sum, const eddy_http_fields *fields)
 static struct result read_message(const char *at, const char *end, eddy_http_expected expected,
                                   bool is_split)
 {
-    static const eddy_http_limits limits = {64, 512, 8, 64};
     eddy_http_reader reader = {0};
     eddy_http_reader_start(&reader, expected, &limits);
     struct result result = {0};
@@ -48,11 +50,21 @@ static struct result read_message(const char *at, const char *end, eddy_http_exp
     return result;
 }
 
+/* A head that comes in one piece may bypass llhttp, which must make no difference. */
+static void compare_with_llhttp(const char *text, const char *end, eddy_http_expected expected)
+{
+    static char whole[8192], split[8192];
+    describe_head(whole, sizeof whole, text, end, expected, &limits, false);
+    describe_head(split, sizeof split, text, end, expected, &limits, true);
+    REQUIRE(strcmp(whole, split) == 0);
+}
+
 void try_input(const char *text, size_t size)
 {
     take_choices(&text, &size);
     bool is_request = strncmp(text, "HTTP", 4) != 0;
     eddy_http_expected expected = is_request ? EDDY_HTTP_A_REQUEST : EDDY_HTTP_A_RESPONSE;
+    compare_with_llhttp(text, text + size, expected);
     struct result whole = read_message(text, text + size, expected, false);
     struct result split = read_message(text, text + size, expected, true);
     REQUIRE(whole.is_whole == split.is_whole);

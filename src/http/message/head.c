@@ -128,6 +128,12 @@ bool eddy_http_understand_head(eddy_http_reader *reader)
     head->minor_version = reader->parser.http_minor > 0;
     head->has_length = reader->parser.flags & F_CONTENT_LENGTH;
     head->length = reader->parser.content_length;
+    return eddy_http_understand_fields(reader);
+}
+
+bool eddy_http_understand_fields(eddy_http_reader *reader)
+{
+    eddy_http_head *head = &reader->head;
     mentions found = scan_fields(&reader->headers, head, reader->expected == EDDY_HTTP_A_REQUEST);
     if (!choose_framing(reader, &found))
         return false;

@@ -5,6 +5,7 @@ http_message_sources = files(
   'fields.c',
   'head.c',
   'outgoing.c',
+  'plain.c',
   'reader.c',
   'repair.c',
   'syntax.c',

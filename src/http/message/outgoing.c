@@ -1,5 +1,6 @@
 #include "outgoing.h"
 
+#include "blocks.h"
 #include "syntax.h"
 
 #include <eddy/error.h>
@@ -10,7 +11,8 @@ typedef struct checked_field {
 } checked_field;
 
 /* What was refused stays out of the message, which may well go to a log. */
-static inline int check(checked_field *field, const char *name, const char *value)
+static __attribute__((noinline)) int check_each_byte(checked_field *field, const char *name,
+                                                     const char *value)
 {
     size_t name_size = name ? eddy_http_span(name, EDDY_HTTP_TOKEN_CHAR) : 0;
     if (!name_size || name[name_size]) {
@@ -29,6 +31,22 @@ static inline int check(checked_field *field, const char *name, const char *valu
         value_size--;
     *field = (checked_field){name, value, name_size, value_size};
     return 0;
+}
+
+static inline int check(checked_field *field, const char *name, const char *value)
+{
+    if (name && value) {
+        size_t name_size = strlen(name), size = strlen(value);
+        *field = (checked_field){name, value, name_size, size};
+        if (is_usual(name, name_size, USUAL_IN_NAME) && is_usual(value, size, USUAL_IN_VALUE) &&
+            *value != ' ' && value[size - 1] != ' ')
+            return 0;
+    }
+    checked_field checked;
+    int result = check_each_byte(&checked, name, value);
+    if (!result)
+        *field = checked;
+    return result;
 }
 
 static inline bool is_named(const checked_field *field, const char *name)

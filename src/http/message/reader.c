@@ -100,9 +100,9 @@ static const llhttp_settings_t callbacks = {
     .on_headers_complete = pause_parser,
 };
 
-static EDDY_COLD void make_fresh(llhttp_t *parser, llhttp_type_t type)
+static void start_parser(llhttp_t *parser, eddy_http_expected expected)
 {
-    llhttp_init(parser, type, &callbacks);
+    llhttp_init(parser, expected == EDDY_HTTP_A_REQUEST ? HTTP_REQUEST : HTTP_RESPONSE, &callbacks);
     /* head.c judges the version, since HTTP/1.2 is to be read as 1.1. */
     parser->lenient_flags |= LENIENT_VERSION;
 }
@@ -110,17 +110,14 @@ static EDDY_COLD void make_fresh(llhttp_t *parser, llhttp_type_t type)
 void eddy_http_reader_start(eddy_http_reader *reader, eddy_http_expected expected,
                             const eddy_http_limits *limits)
 {
-    llhttp_type_t type = expected == EDDY_HTTP_A_REQUEST ? HTTP_REQUEST : HTTP_RESPONSE;
-    if (reader->fresh.type != type)
-        make_fresh(&reader->fresh, type);
-    reader->parser = reader->fresh;
+    reader->parser.method = 0;
     reader->limits = limits;
     reader->section = &reader->headers;
     reader->expected = expected;
     reader->stage = EDDY_HTTP_BEFORE_HEAD;
     reader->head = (eddy_http_head){0};
-    reader->target.size = 0;
     reader->line_bytes = reader->extension_bytes = 0;
+    reader->chunk = (eddy_http_chunk_line){0};
     reader->needs_mask = reader->has_doubtful_length = false;
     reader->splice = NULL;
     reader->gathered.size = 0;
@@ -176,7 +173,7 @@ static void rewind_parser(eddy_http_reader *reader)
     static const char status_line[] = "HTTP/1.1 200 OK\r\n";
     reader->section->count = 0;
     if (reader->section == &reader->headers) {
-        reader->parser = reader->fresh;
+        start_parser(&reader->parser, reader->expected);
         reader->stage = EDDY_HTTP_IN_HEAD;
         reader->head = (eddy_http_head){0};
         reader->target.size = 0;
@@ -309,29 +306,39 @@ static EDDY_COLD bool refuse_size(eddy_http_reader *reader, const eddy_http_buff
     return eddy_http_reader_refuse(reader, 431, "the header fields are too large");
 }
 
+static inline size_t head_limit(const eddy_http_reader *reader)
+{
+    size_t limit = reader->limits->head_bytes;
+    return limit < EDDY_HTTP_LARGEST_HEAD ? limit : EDDY_HTTP_LARGEST_HEAD;
+}
+
+/* Returns where the input must stop, for a section that has `size` bytes so far. */
+static inline const char *within_limit(const eddy_http_reader *reader, size_t size, const char *at,
+                                       const char *end)
+{
+    size_t left = head_limit(reader) - size;
+    return (size_t)(end - at) > left ? at + left : end;
+}
+
 /* Reads a head or trailers within the limit, and returns as those three do. */
 static inline bool collect(eddy_http_reader *reader, const char **at, const char *end)
 {
     bool is_request = reader->expected == EDDY_HTTP_A_REQUEST;
     const eddy_http_buffer *text = is_request ? &reader->section->text : &reader->gathered;
-    size_t limit = reader->limits->head_bytes;
-    if (limit > EDDY_HTTP_LARGEST_HEAD)
-        limit = EDDY_HTTP_LARGEST_HEAD;
-    if ((size_t)(end - *at) > limit - text->size)
-        end = *at + (limit - text->size);
+    end = within_limit(reader, text->size, *at, end);
     if (!is_request          ? take_response(reader, at, end)
         : reader->needs_mask ? take_masked(reader, at, end)
                              : take_request(reader, at, end))
         return true;
-    return reader->stage != EDDY_HTTP_AT_FAULT && text->size >= limit && refuse_size(reader, text);
+    return reader->stage != EDDY_HTTP_AT_FAULT && text->size >= head_limit(reader) &&
+           refuse_size(reader, text);
 }
 
 static void skip_blank_line(eddy_http_reader *reader, const char **at)
 {
     if (**at != '\r' && **at != '\n') {
-        reader->stage = EDDY_HTTP_IN_HEAD;
         reader->line_bytes = 0;
-        reader->chunk = (eddy_http_chunk_line){0};
+        rewind_parser(reader);
     } else if (++reader->line_bytes > reader->limits->head_bytes) {
         fault(reader, 431, "there are too many blank lines");
     } else {
@@ -392,7 +399,9 @@ static void read_trailers(eddy_http_reader *reader, const char **at, const char 
     collect(reader, at, end);
 }
 
-eddy_http_event eddy_http_read(eddy_http_reader *reader, const char **at, const char *end)
+/* Inlined, it would cost every plain head some registers. */
+static __attribute__((noinline)) eddy_http_event read_on(eddy_http_reader *reader, const char **at,
+                                                         const char *end)
 {
     while (reader->stage < EDDY_HTTP_AT_END) {
         if (*at == end)
@@ -429,6 +438,23 @@ size_t eddy_http_read_spliced(eddy_http_reader *reader, eddy_stream *from)
     if (!reader->remaining)
         reader->stage = EDDY_HTTP_AT_END;
     return size;
+}
+
+/* Tries the first input as a plain head. */
+static __attribute__((noinline, flatten)) eddy_http_event
+read_first(eddy_http_reader *reader, const char **at, const char *end)
+{
+    const char *rest = eddy_http_read_plain_head(reader, *at, within_limit(reader, 0, *at, end));
+    if (!rest)
+        return read_on(reader, at, end);
+    *at = rest;
+    return eddy_http_understand_fields(reader) ? EDDY_HTTP_GOT_HEAD : EDDY_HTTP_GOT_FAULT;
+}
+
+eddy_http_event eddy_http_read(eddy_http_reader *reader, const char **at, const char *end)
+{
+    bool is_first = reader->stage == EDDY_HTTP_BEFORE_HEAD && !reader->line_bytes;
+    return is_first ? read_first(reader, at, end) : read_on(reader, at, end);
 }
 
 eddy_http_event eddy_http_read_end(eddy_http_reader *reader)

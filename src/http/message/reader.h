@@ -1,6 +1,7 @@
 /*
- * Reads one request or response with llhttp, within limits. The caller pulls events from it, so no
- * handler ever runs inside the parser, and reading can stop after any event.
+ * Reads one request or response within limits, with llhttp unless its head is plain. The caller
+ * pulls events from it, so no handler ever runs inside the parser, and reading can stop after any
+ * event.
  */
 #ifndef EDDY_HTTP_READER_H
 #define EDDY_HTTP_READER_H
@@ -76,6 +77,8 @@ typedef struct eddy_http_head {
     /* 0, or 1 for HTTP/1.1 and later. */
     uint8_t minor_version;
     bool has_length, repeats_host, has_expect;
+    /* `host` is known to be well-formed. */
+    bool is_host_checked;
     /* Transfer-Encoding is there, and is more than "chunked". */
     bool has_other_codings;
     /* The sender and the framing, which odd chunks can still spoil, allow another message. */
@@ -97,8 +100,8 @@ typedef struct eddy_http_fault {
 
 /* Zero it, and then start it. */
 typedef struct eddy_http_reader {
-    /* `fresh` is a parser that has read nothing. Copying it is quicker than llhttp_init(). */
-    llhttp_t parser, fresh;
+    /* After a plain head, only its `method` is set. */
+    llhttp_t parser;
     const eddy_http_limits *limits;
     eddy_http_expected expected;
     eddy_http_stage stage;
@@ -112,6 +115,7 @@ typedef struct eddy_http_reader {
     size_t piece_size;
     /* Where their text would start, had it come in one piece with this. */
     uintptr_t text_origin;
+    /* Or a plain response's reason. */
     eddy_http_slice target;
     /* Of the body or the chunk. */
     uint64_t remaining;
@@ -147,5 +151,12 @@ EDDY_COLD bool eddy_http_reader_refuse(eddy_http_reader *reader, int status, con
 
 /* For reader.c: judges a head that llhttp has accepted, and sets `head`. */
 bool eddy_http_understand_head(eddy_http_reader *reader);
+
+/*
+ * Also for reader.c. The first sets `headers`, and what the first line and Content-Length say, and
+ * returns where the head ends. After NULL, all that must be read anew. The second does the rest.
+ */
+const char *eddy_http_read_plain_head(eddy_http_reader *reader, const char *start, const char *end);
+bool eddy_http_understand_fields(eddy_http_reader *reader);
 
 #endif

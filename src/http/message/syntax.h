@@ -66,11 +66,32 @@ static inline bool eddy_http_status_has_body(int status)
     return status >= 200 && status != 204 && status != 304;
 }
 
-/* Compares `size` bytes with a whole string, in any letter case. */
-static inline bool eddy_http_equals(const char *text, size_t size, const char *word)
+/* For 4 or 8 bytes. If `word` is a constant, so is all but the last step. */
+static inline bool eddy_http_part_equals(const char *text, const char *word, size_t size)
 {
-    if (size != strlen(word))
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t have = 0, want = 0;
+    memcpy(&have, text, size);
+    memcpy(&want, word, size);
+    uint64_t small = (want | ones * 0x20) & ones * 0x7f;
+    uint64_t letters = (small + ones * (0x80 - 'a')) & ~(small + ones * (0x7f - 'z')) & ~want;
+    uint64_t case_bits = (letters & ones * 0x80) >> 2;
+    return (have | case_bits) == (want | case_bits);
+}
+
+/* Compares `size` bytes with a whole string, in any letter case. */
+static inline __attribute__((always_inline)) bool eddy_http_equals(const char *text, size_t size,
+                                                                   const char *word)
+{
+    size_t word_size = strlen(word);
+    if (size != word_size)
         return false;
+    if (__builtin_constant_p(word_size) && word_size >= 4 && word_size <= 24) {
+        size_t step = word_size < 8 ? 4 : 8, last = word_size - step;
+        return eddy_http_part_equals(text, word, step) &&
+               (last <= step || eddy_http_part_equals(text + step, word + step, step)) &&
+               eddy_http_part_equals(text + last, word + last, step);
+    }
     for (size_t i = 0; i < size; i++) {
         if (eddy_http_lower(text[i]) != eddy_http_lower(word[i]))
             return false;

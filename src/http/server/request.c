@@ -122,7 +122,8 @@ bool eddy_http_request_admit(eddy_http_request *request)
         return refuse(request, 400, "Host is missing");
     if (head->repeats_host)
         return refuse(request, 400, "Host is repeated");
-    if (head->host && !eddy_http_is_authority(head->host, head->host_size))
+    if (!head->is_host_checked && head->host &&
+        !eddy_http_is_authority(head->host, head->host_size))
         return refuse(request, 400, "Host is malformed");
     if (head->has_other_codings)
         return refuse(request, 501, "the only known transfer coding is chunked");

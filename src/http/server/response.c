@@ -236,6 +236,41 @@ static int send_head(eddy_http_response *response, uint64_t total, const void *b
     return later ? later : result;
 }
 
+/* Returns true if none of the special cases above applies, as for most responses. */
+static inline bool is_ordinary(const eddy_http_response *response)
+{
+    const eddy_http_request *request = response->request;
+    const eddy_http_outgoing *headers = &response->headers;
+    const http_channel *channel = response->channel;
+    return response->status == 200 && !response->has_reason && !response->head_failed &&
+           !response->trailers.size &&
+           !(headers->has_length | headers->wants_chunks | headers->wants_close |
+             headers->has_date) &&
+           has_method(request, HTTP_GET) && request->reader.head.minor_version &&
+           request->reader.head.keep_alive && request->reader.head.framing == EDDY_HTTP_NO_BODY &&
+           channel->is_advancing && channel->service->phase == PHASE_SERVING;
+}
+
+/* What send_head() comes to for such a response, with its whole body. */
+static inline int send_ordinary(eddy_http_response *response, const void *body, size_t size)
+{
+    http_channel *channel = response->channel;
+    const eddy_http_buffer *lines = &response->headers.lines;
+    const http_date *date = &channel->service->date;
+    response->writer = (eddy_http_writer){EDDY_HTTP_BY_LENGTH, 0};
+    response->keeps_connection = response->head_sent = true;
+    char *start = reserve(channel, HEAD_OVERHEAD + lines->size + size);
+    if (!start)
+        return -errno;
+    char *out = eddy_http_put(put_status_line(start, 200, NULL), lines->data, lines->size);
+    out = eddy_http_put(out, date->line, sizeof date->line);
+    out = eddy_http_put_framing(out, (eddy_http_writer){EDDY_HTTP_BY_LENGTH, size});
+    out = eddy_http_put(eddy_http_put_text(out, "\r\n"), body, size);
+    response->size += (size_t)(out - start);
+    response->head_size = response->size - size;
+    return eddy_stream_commit(channel->stream, (size_t)(out - start));
+}
+
 int eddy_http_send_bare_head(eddy_http_response *response, int status,
                              const eddy_http_buffer *lines)
 {
@@ -592,7 +627,9 @@ static __attribute__((noinline)) int end_in_pieces(eddy_http_response *response,
 int eddy_http_end(eddy_http_response *response, const void *data, size_t size)
 {
     if (response && !response->head_sent && size <= SMALL_BODY && (data || !size))
-        return finish(response, begin_body(response, size, data));
+        return finish(response, is_open(response) && is_ordinary(response)
+                                    ? send_ordinary(response, data, size)
+                                    : begin_body(response, size, data));
     return end_in_pieces(response, data, size);
 }
 
