@@ -33,16 +33,15 @@ static size_t line_size(const eddy_http_buffer *lines, size_t at)
     return (size_t)((const char *)memchr(line, '\n', lines->size - at) - line) + 1;
 }
 
-static bool is_named(const char *line, const char *name)
-{
-    return eddy_http_equals(line, eddy_http_span(line, EDDY_HTTP_TOKEN_CHAR), name);
-}
-
 static size_t count_lines(const eddy_http_buffer *lines, const char *name)
 {
-    size_t count = 0;
-    for (size_t at = 0; at < lines->size; at += line_size(lines, at))
-        count += is_named(lines->data + at, name);
+    size_t count = 0, name_size = strlen(name);
+    for (size_t at = 0, size; at < lines->size; at += size) {
+        const char *line = lines->data + at;
+        size = line_size(lines, at);
+        count +=
+            size > name_size && line[name_size] == ':' && eddy_http_equals(line, name_size, name);
+    }
     return count;
 }
 
@@ -63,6 +62,7 @@ static void remove_lines(client_request *request,
         }
     }
     lines->size = kept;
+    request->has_host = count_lines(lines, "host");
 }
 
 /* RFC 7617. */
@@ -103,7 +103,9 @@ static int set_headers(client_request *request, const char *const *list, eddy_ht
     int error = eddy_http_outgoing_add_list(&request->headers, list);
     if (error)
         return error;
-    if (count_lines(lines, "host") > 1)
+    size_t hosts = count_lines(lines, "host");
+    request->has_host = hosts;
+    if (hosts > 1)
         return eddy_fail(EINVAL, "a request can't have two Host headers");
     if (credentials.data && !count_lines(lines, "authorization"))
         return add_basic_line(lines, credentials);
@@ -219,7 +221,7 @@ int eddy_client_request_write_head(const client_request *request, eddy_stream *s
     if (is_tunnel)
         out = eddy_http_put_text(out, eddy_http_url_implied_port(&request->url));
     out = eddy_http_put_text(out, " HTTP/1.1\r\n");
-    if (!count_lines(lines, "host")) {
+    if (!request->has_host) {
         out = eddy_http_put(eddy_http_put_text(out, "Host: "), authority.data, authority.size);
         out = eddy_http_put_text(out, "\r\n");
     }

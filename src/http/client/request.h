@@ -19,7 +19,7 @@ typedef struct client_request {
     eddy_http_buffer body, trailers;
     bool is_body_lost;
     /* The options of these names. */
-    bool allows_insecure_redirects, omits_default_headers;
+    bool has_host, allows_insecure_redirects, omits_default_headers;
     eddy_http_buffer shared_headers, target, address;
     eddy_ns queue_timeout;
     pool_wishes wishes;

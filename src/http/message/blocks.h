@@ -95,7 +95,7 @@ static inline const char *skip_usual(const char *at, const char *end, usual_kind
     }
 }
 
-/* Returns true for text that has only usual bytes, and at least four. It reads nothing else. */
+/* Returns true for text that has only usual bytes, and at least one. It reads nothing else. */
 static inline bool is_usual(const char *text, size_t size, usual_kind kind)
 {
     if (size > BLOCK_SIZE)
@@ -109,6 +109,10 @@ static inline bool is_usual(const char *text, size_t size, usual_kind kind)
         memcpy(&start, text, sizeof start);
         memcpy(&ending, text + size - sizeof ending, sizeof ending);
         first = last = (uint64_t)start << 32 | ending;
+    } else if (size) {
+        uint64_t few = (uint64_t)(uint8_t)text[0] * 0x101 << 16 |
+                       (uint64_t)(uint8_t)text[size / 2] << 8 | (uint8_t)text[size - 1];
+        first = last = few << 32 | few;
     } else {
         return false;
     }
