@@ -1,15 +1,16 @@
 #include "find.h"
 
+#include "../message/syntax.h"
 #include "base/descriptor.h"
 #include "base/stamp.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
     SMALL_FILE = 32 * 1024,
+    LANES = 8,
 };
 
 /* Passing through a folder shouldn't need the right to list it. */
@@ -59,24 +60,41 @@ static int open_regular(int folder, const char *name, struct stat *status)
 }
 
 /* Goes down one name at a time and follows no link, so that no race can lead it outside. */
-static int walk(const char *folder, const char *path, struct stat *status)
+static int open_folder(const char *top, const char *path, size_t size)
 {
     char names[PATH_MAX];
-    if (eddy_http_is_hidden(path) || strlen(path) >= sizeof names)
-        return -ENOENT;
-    char *name = memcpy(names, path + 1, strlen(path + 1) + 1);
-    int fd = open_at(AT_FDCWD, folder, FOR_PASSING);
-    while (fd >= 0 && name) {
-        char *slash = strchr(name, '/');
-        if (slash)
-            *slash = '\0';
-        int next =
-            slash ? open_at(fd, name, FOR_PASSING | O_NOFOLLOW) : open_regular(fd, name, status);
+    *eddy_http_put(names, path, size) = '\0';
+    int fd = open_at(AT_FDCWD, top, FOR_PASSING);
+    for (char *name = names + 1, *slash; fd >= 0 && (slash = strchr(name, '/')); name = slash + 1) {
+        *slash = '\0';
+        int next = open_at(fd, name, FOR_PASSING | O_NOFOLLOW);
         close(fd);
         fd = next;
-        name = slash ? slash + 1 : NULL;
     }
     return fd;
+}
+
+void eddy_http_forget_folder(last_folder *last)
+{
+    if (last->top)
+        close(last->fd);
+    last->top = NULL;
+}
+
+static int walk(const char *top, const char *path, struct stat *status, last_folder *last)
+{
+    if (eddy_http_is_hidden(path) || strlen(path) >= PATH_MAX)
+        return -ENOENT;
+    size_t size = (size_t)(strrchr(path, '/') + 1 - path);
+    if (!last->top || size != last->size || memcmp(path, last->path, size) != 0 ||
+        strcmp(top, last->top) != 0) {
+        eddy_http_forget_folder(last);
+        int fd = open_folder(top, path, size);
+        if (fd < 0)
+            return fd;
+        *last = (last_folder){top, path, size, fd};
+    }
+    return open_regular(last->fd, path + size, status);
 }
 
 /* The system says where links lead. If that is inside, the walk goes there without them. */
@@ -93,7 +111,10 @@ static int walk_past_links(const char *folder, const char *path, struct stat *st
         return errno == ENOMEM || errno == EIO ? -errno : -ENOENT;
     if (strncmp(real, top, size) != 0 || (real[size] && real[size] != '/'))
         return -ENOENT;
-    return walk(top, real[size] ? real + size : "/", status);
+    last_folder passed = {0};
+    int fd = walk(top, real[size] ? real + size : "/", status, &passed);
+    eddy_http_forget_folder(&passed);
+    return fd;
 }
 
 /* Each system has its own error for a link that it was told not to follow. */
@@ -123,11 +144,24 @@ static int read_small(found_file *file)
     return 0;
 }
 
+/* In lanes, which the processor works on side by side. */
+static uint64_t hash_contents(const char *bytes, size_t size)
+{
+    uint64_t lanes[LANES] = {0}, word;
+    for (; size >= sizeof lanes; size -= sizeof lanes) {
+        for (size_t i = 0; i < LANES; i++, bytes += sizeof word) {
+            memcpy(&word, bytes, sizeof word);
+            lanes[i] = hash_number(lanes[i] ^ word);
+        }
+    }
+    return hash_number(hash_bytes(0, lanes, sizeof lanes)) ^ hash_bytes(0, bytes, size);
+}
+
 /* A fresh file could change again and keep its status, so it gets a tag that won't match again. */
 static uint64_t digest_of(const found_file *file, const struct stat *status, eddy_ns now)
 {
     if (file->bytes)
-        return hash_bytes(0, file->bytes, (size_t)file->version.size);
+        return hash_contents(file->bytes, (size_t)file->version.size);
     return stamp_of(status) ^ (is_fresh_at(status, now) ? hash_number((uint64_t)now) : 0);
 }
 
@@ -141,11 +175,11 @@ static int64_t date_of(const struct stat *status, eddy_ns now)
     return modified > changed && modified <= now / EDDY_SEC(1) ? modified : changed;
 }
 
-int eddy_http_find_file(found_file *file, const char *folder, const char *path)
+int eddy_http_find_file(found_file *file, const char *folder, const char *path, last_folder *last)
 {
     struct stat status = {0};
     eddy_ns now = file_clock();
-    int fd = walk(folder, path, &status);
+    int fd = walk(folder, path, &status, last);
     if (may_mean_link(fd))
         fd = walk_past_links(folder, path, &status);
     if (fd < 0)
@@ -158,8 +192,9 @@ int eddy_http_find_file(found_file *file, const char *folder, const char *path)
     int error = version->size <= SMALL_FILE ? read_small(file) : 0;
     if (error)
         return error;
-    snprintf(version->tag, sizeof version->tag, "\"%" PRIx64 "-%016" PRIx64 "\"", version->size,
-             digest_of(file, &status, now));
+    char *out = eddy_http_put_number(eddy_http_put_text(version->tag, "\""), version->size, 16);
+    out = eddy_http_put_number(eddy_http_put_text(out, "-"), digest_of(file, &status, now), 16);
+    *eddy_http_put_text(out, "\"") = '\0';
     /* A second that isn't over may see another change, so its date must not vouch for this one. */
     int64_t last_over = (now - time_step(&status)) / EDDY_SEC(1) - 1;
     eddy_http_format_date(version->date,

@@ -11,11 +11,21 @@ typedef struct found_file {
     int fd;
 } found_file;
 
+/* The folder that the last look-up ended in, kept open for the next. Zeroed, there is none. */
+typedef struct last_folder {
+    /* That look-up's own strings, and how much of its path leads here. */
+    const char *top, *path;
+    size_t size;
+    int fd;
+} last_folder;
+
+void eddy_http_forget_folder(last_folder *last);
+
 /*
  * `path` starts with a slash. Fails with -ENOENT for what is missing, hidden or outside, -EISDIR,
  * -EACCES also for a special file, or the system's error. `file` must be cleared in any case.
  */
-int eddy_http_find_file(found_file *file, const char *folder, const char *path);
+int eddy_http_find_file(found_file *file, const char *folder, const char *path, last_folder *last);
 
 void eddy_http_clear_file(found_file *file);
 

@@ -18,6 +18,12 @@
 #include <limits.h>
 #include <stdio.h>
 
+enum {
+    /* A tick's look-ups are spread over this many jobs, so that a disk can work on several. */
+    JOBS_A_TICK = 8,
+    MOST_IN_A_JOB = 32,
+};
+
 typedef struct waiter {
     list_link link;
     eddy_http_request *request;
@@ -32,6 +38,8 @@ typedef struct waiter {
 typedef struct lookup {
     hash_link by_key;
     list_link link, waiters;
+    /* Of the same job. */
+    struct lookup *next;
     found_file file;
     int error;
     const char *path;
@@ -166,15 +174,17 @@ static void answer(eddy_loop *loop, const waiter *self, const lookup *result)
 
 /* Look-ups. */
 
-static void find_file(void *arg)
+/* A folder can be shared, since all these requests had come before it was opened. */
+static void find_files(void *first)
 {
-    lookup *self = arg;
-    self->error = eddy_http_find_file(&self->file, self->folder, self->path);
+    last_folder last = {0};
+    for (lookup *self = first; self; self = self->next)
+        self->error = eddy_http_find_file(&self->file, self->folder, self->path, &last);
+    eddy_http_forget_folder(&last);
 }
 
-static void answer_waiters(eddy_loop *loop, int status, void *arg)
+static void answer_waiters(eddy_loop *loop, int status, lookup *self)
 {
-    lookup *self = arg;
     if (status)
         self->error = status;
     /* A forked child can't tell how far its parent's thread had come. */
@@ -189,14 +199,27 @@ static void answer_waiters(eddy_loop *loop, int status, void *arg)
     eddy_free(self);
 }
 
+static void answer_all(eddy_loop *loop, int status, void *first)
+{
+    for (lookup *self = first, *next; self; self = next) {
+        next = self->next;
+        answer_waiters(loop, status, self);
+    }
+}
+
 static void start_lookups(eddy_loop *loop, void *state)
 {
     files_layer *layer = state;
+    size_t share = (layer->table.count + JOBS_A_TICK - 1) / JOBS_A_TICK;
     while (layer->table.count) {
-        lookup *next = OWNER_OF(list_shift(&layer->lookups), lookup, link);
-        hash_remove(&layer->table, &next->by_key);
-        if (!eddy_add_job(loop, find_file, answer_waiters, next))
-            answer_waiters(loop, -errno, next);
+        lookup *first = NULL, **end = &first;
+        for (size_t i = 0; layer->table.count && i < share && i < MOST_IN_A_JOB; i++) {
+            *end = OWNER_OF(list_shift(&layer->lookups), lookup, link);
+            hash_remove(&layer->table, &(*end)->by_key);
+            end = &(*end)->next;
+        }
+        if (!eddy_add_job(loop, find_files, answer_all, first))
+            answer_all(loop, -errno, first);
     }
 }
 

@@ -2,7 +2,6 @@
 
 #include "syntax.h"
 
-#include <stdio.h>
 #include <time.h>
 
 #define LAST_TIME INT64_C(253402300799)
@@ -16,14 +15,22 @@ static struct tm parts_of(int64_t time)
     return parts;
 }
 
+static char *put_pair(char *out, int number, const char *after)
+{
+    *out++ = (char)('0' + number / 10);
+    *out++ = (char)('0' + number % 10);
+    return eddy_http_put_text(out, after);
+}
+
 void eddy_http_format_date(char text[EDDY_HTTP_DATE_SIZE], int64_t time)
 {
     struct tm parts = parts_of(time);
-    char line[128];
-    snprintf(line, sizeof line, "%.3s, %02d %.3s %04d %02d:%02d:%02d GMT",
-             &"SunMonTueWedThuFriSat"[3 * parts.tm_wday], parts.tm_mday, &months[3 * parts.tm_mon],
-             parts.tm_year + 1900, parts.tm_hour, parts.tm_min, parts.tm_sec);
-    memcpy(text, line, EDDY_HTTP_DATE_SIZE);
+    char *out = eddy_http_put(text, &"SunMonTueWedThuFriSat"[3 * (size_t)parts.tm_wday], 3);
+    out = put_pair(eddy_http_put_text(out, ", "), parts.tm_mday, " ");
+    out = eddy_http_put_text(eddy_http_put(out, &months[3 * (size_t)parts.tm_mon], 3), " ");
+    out = put_pair(put_pair(out, parts.tm_year / 100 + 19, ""), parts.tm_year % 100, " ");
+    out = put_pair(put_pair(out, parts.tm_hour, ":"), parts.tm_min, ":");
+    *put_pair(out, parts.tm_sec, " GMT") = '\0';
 }
 
 /* In a form, "d", "y", "h", "m" and "s" are digits, "_" is a day's digit or a space, "b" a month.

@@ -241,3 +241,31 @@ TEST(example, lets_curl_resume_a_cold_file)
     finish_program(server);
     leave_scratch_folder();
 }
+
+THREADED_TEST(lookups, that_share_a_job_keep_their_folders_apart)
+{
+    static const char *const paths[] = {"/a/1", "/a/2", "/b/1",   "/link/2",
+                                        "/b/2", "/c/1", "/a/b/1", "/1"};
+    enum {
+        KINDS = sizeof paths / sizeof *paths,
+        COUNT = 5 * KINDS
+    };
+    open_site(loop);
+    CHECK_OK(mkdir("site/a", 0700) | mkdir("site/b", 0700) | mkdir("site/a/b", 0700));
+    CHECK_OK(symlink("a", "site/link"));
+    int clients[COUNT];
+    char text[COUNT][64], request[128];
+    for (int i = 0; i < COUNT; i++) {
+        clients[i] = client_saying("");
+        snprintf(text[i], sizeof text[i], "site%s-%d", paths[i % KINDS], i);
+        if (i % KINDS != 5)
+            put_text(text[i], text[i]);
+    }
+    for (int i = 0; i < COUNT; i++) {
+        snprintf(request, sizeof request, "GET %.32s HTTP/1.0\r\n\r\n", text[i] + strlen("site"));
+        say_unseen(clients[i], request);
+    }
+    for (int i = 0; i < COUNT; i++)
+        CHECK_CONTAINS(hear_all(clients[i]), i % KINDS == 5 ? " 404 " : text[i]);
+    leave_scratch_folder();
+}

@@ -1,10 +1,12 @@
 /* The short cuts for plain text, against the ways that they bypass. */
 #include "described.h"
+#include "http/message/date.h"
 #include "http/message/outgoing.h"
 #include "support/test.h"
 
 #include <stdlib.h>
 #include <strings.h>
+#include <time.h>
 
 static const eddy_http_limits limits = {24, 128, 4, 64};
 
@@ -101,5 +103,15 @@ TEST_ONCE(plain, words_are_equal_only_up_to_letter_case)
         CHECK_EQ(eddy_http_part_equals(text, "tRansfer", 8) &&
                      eddy_http_part_equals(text + 8, "-enc", 4),
                  strncasecmp(text, "transfer-enc", 12) == 0);
+    }
+}
+
+TEST_ONCE(plain, dates_are_written_as_by_strftime)
+{
+    for (time_t time = 0; time < INT32_MAX - 7654321; time += 7654321) {
+        char ours[EDDY_HTTP_DATE_SIZE], theirs[64];
+        eddy_http_format_date(ours, time);
+        strftime(theirs, sizeof theirs, "%a, %d %b %Y %T GMT", gmtime_r(&time, &(struct tm){0}));
+        CHECK_STR(ours, theirs);
     }
 }
