@@ -12,7 +12,8 @@ source bench/proxy/rows.sh
 source bench/websocket/rows.sh
 
 all_rows=(keep-alive pipelined browser late new-connection 9000-connections download file static
-    static-large upload echo idle-memory client-small client-single client-large
+    static-many static-many-fresh static-large upload echo idle-memory
+    client-small client-single client-large
     "${tls_rows[@]}" "${proxy_rows[@]}"
     "${websocket_rows[@]}")
 
@@ -36,7 +37,7 @@ Cookie: visit=8f14e45fceea167a5a36dedd4bea2543c9f0f895fb98ab9159f51fd0297e236d; 
 choose_row() {
     kind=load unit=us path=/ connections=256 depth=1 reuse=keep stretch=1 requests=0
     headers='' body=/dev/null expected=$folder/greeting absent='' scheme=http load='' echoes=false
-    is_proxied=false
+    is_proxied=false files=0 file_cache=max=2000
     case $1 in
     pipelined) depth=16 ;;
     browser) headers=$browser_headers ;;
@@ -46,6 +47,11 @@ choose_row() {
     download) path=/download connections=16 expected=$folder/large absent='nginx bare' ;;
     file) path=/file connections=16 expected=$folder/large absent=bare ;;
     static) path=/small expected=$folder/small absent='evhttp evhttp-tuned bare' ;;
+    static-many | static-many-fresh)
+        path=/many/0 files=1000 expected=$folder/small absent='evhttp evhttp-tuned bare'
+        # With its cache, nginx doesn't see for a minute that a file was replaced.
+        [[ $1 == static-many ]] || file_cache=off
+        ;;
     static-large)
         path=/large connections=16 expected=$folder/large absent='evhttp evhttp-tuned bare'
         ;;
@@ -73,9 +79,20 @@ write_requests() {
         printf '%s %s HTTP/1.1\r\n%s\r\n' "$method" "$path" "${lines//$'\n'/$'\r\n'}"
         cat "$body"
     done >"$folder/requests"
+    for ((i = 1; i < files; i++)); do
+        printf 'GET /many/%d HTTP/1.1\r\n%s\r\n' "$i" "${lines//$'\n'/$'\r\n'}"
+    done >>"$folder/requests"
+}
+
+make_many_files() {
+    local names
+    mkdir -p "$folder/many"
+    mapfile -t names < <(seq -f "$folder/many/%g" 0 $((files - 1)))
+    tee "${names[@]}" <"$folder/small" >/dev/null
 }
 
 start_origin() {
+    ((!files)) || make_many_files
     case $1 in
     eddy-*) start_eddy "$1" ;;
     evhttp) start_evhttp "$1" ;;
@@ -104,13 +121,15 @@ start_server() {
 # The measures print one figure each.
 
 measure_load() {
-    local before after report count bytes failures seconds
+    local before after report count bytes failures seconds turns=()
+    ((!files)) || turns=(turns)
     seconds=$(awk "BEGIN { print $duration * $stretch }")
     before=$(gauge cpu "$1")
     # wrk counts whole seconds, but reports as usual when it is interrupted.
     report=$(timeout --foreground --preserve-status -k 10 -s INT "$seconds" taskset -c "$load_core" \
         wrk -t 1 -c "$connections" -d 1h --timeout 10s -s bench/http/requests.lua \
-        "$scheme://127.0.0.1:${ports[$1]}" -- "$folder/requests") || fail "wrk failed: $report"
+        "$scheme://127.0.0.1:${ports[$1]}" -- "$folder/requests" "${turns[@]}") ||
+        fail "wrk failed: $report"
     read -r _ count bytes failures <<<"${report##*$'\n'}"
     if ((failures || count < connections || bytes < count * $(wc -c <"$expected"))); then
         fail "$1 didn't answer every request in full: $report"

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Starting, checking and stopping the servers of bench/http/compare, which sets these.
-declare build folder load_core server_core scheme load echoes path depth reuse requests
+declare file_cache build folder load_core server_core scheme load echoes path depth reuse requests
 declare -A pids=() ports=()
 
 # await_file FILE PID LOG: waits until the process has written to FILE.
@@ -76,6 +76,7 @@ http {
         location / { return 200 "Hello, World!"; }
         location = /file { alias $folder/large; }
         location = /large { alias $folder/large; etag on; }
+        location /many/ { root $folder; etag on; sendfile off; open_file_cache $file_cache; }
         location = /small { alias $folder/small; etag on; sendfile off; }
     }
 }
@@ -87,7 +88,7 @@ END
 start_eddy() {
     local command=("$build/bench/http/http-eddy" "$folder/large")
     case $echoes$path in
-    */small | */large) command=("$build/examples/http_files" 0 "$folder") ;;
+    */small | */large | */many/*) command=("$build/examples/http_files" 0 "$folder") ;;
     */echo) command=("$build/examples/http_echo" 0) ;;
     true/) command=("$build/examples/tls_echo" 0) ;;
     */) command=("$build/examples/${scheme}_hello" 0) ;;
