@@ -11,7 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
-static const double busy_share = 0.1;
+/* Less is what a small machine spends on monitoring and on cleaning up after the helpers. */
+static const double busy_share = 0.2;
 /* The kernel counts CPU time in ticks, so a few of them prove nothing. */
 static const double rounding_seconds = 0.04;
 

@@ -52,7 +52,7 @@ static void flush_output(FILE *out, const char *name)
         give_up("can't write %s: %s", name, strerror(errno));
 }
 
-static void measure_and_print(struct results *results, const struct options *options)
+static void measure_rows(struct results *results, const struct options *options)
 {
     const char *backend = getenv("EDDY_BACKEND");
     if (backend && *backend)
@@ -63,7 +63,10 @@ static void measure_and_print(struct results *results, const struct options *opt
         measure_row(results, &results->rows[i], options->milliseconds);
     }
     clear_progress();
+}
 
+static void print_results(const struct results *results, const struct options *options)
+{
     if (options->format == FORMAT_JSON)
         print_json(results);
     else if (options->format == FORMAT_CSV)
@@ -81,12 +84,14 @@ static void benchmark(struct results *results, const struct options *options, co
     describe_machine(&results->machine);
     FILE *chart = options->svg_path ? open_chart(results, options->svg_path) : NULL;
 
-    measure_and_print(results, options);
+    measure_rows(results, options);
+    /* The chart comes first, as a reader such as head(1) may end the program. */
     if (chart) {
         write_svg(chart, results);
         flush_output(chart, options->svg_path);
         (void)fclose(chart);
     }
+    print_results(results, options);
 }
 
 int main(int argc, char **argv)

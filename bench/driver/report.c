@@ -37,8 +37,11 @@ static void print_winner(const struct row *row)
     const struct figure *ours = row_best(row, ROLES_EDDY);
     if (ours && are_tied(ours, row_reference(row)))
         ours = row_reference(row);
-    if (ours && peer && are_tied(ours, peer))
+    bool is_tie = ours && peer && are_tied(ours, peer);
+    if (is_tie && ours == row_reference(row))
         printf("tie\n");
+    else if (is_tie)
+        printf("tie on %s\n", ours->contender->name);
     else if (ours && winner != peer)
         printf("eddy on %s\n", ours->contender->name);
     else

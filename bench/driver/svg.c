@@ -198,8 +198,12 @@ static void draw_point(const struct chart *chart, const struct row *row,
     if (!is_labelled)
         return;
     char label[WORD_SIZE];
+    if (row->size % 1000 == 0)
+        (void)snprintf(label, sizeof label, "%zuk", row->size / 1000);
+    else
+        with_commas(row->size, label);
     draw_text(chart, x, chart->top + PANEL_HEIGHT + 14,
-              "class='note' font-size='11' text-anchor='middle'", with_commas(row->size, label));
+              "class='note' font-size='11' text-anchor='middle'", label);
     if (figure->median < 1e4)
         (void)snprintf(label, sizeof label, "%.1f", figure->median / 1000);
     else

@@ -137,10 +137,10 @@ TEST_ONCE(advice, a_burst_during_the_rows_that_count_is_not_averaged_away)
 
 TEST_ONCE(advice, background_work_and_rounding_are_not_busy)
 {
-    CHECK(!is_busy((struct usage){10, 0.5}));
+    CHECK(!is_busy((struct usage){10, 1.5}));
     CHECK(!is_busy((struct usage){0.02, 0.02}));
     CHECK(!is_busy((struct usage){10, NAN}));
-    CHECK(is_busy((struct usage){10, 1.5}));
+    CHECK(is_busy((struct usage){10, 2.5}));
 }
 
 TEST_ONCE(advice, too_few_repeats_keep_the_default)

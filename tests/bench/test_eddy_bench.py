@@ -231,6 +231,17 @@ class Formats(BenchTest):
             self.assertTrue(0 < float(point.get("cx")) < float(root.get("width")))
             self.assertTrue(0 < float(point.get("cy")) < float(root.get("height")))
 
+    def test_the_chart_is_written_when_nobody_reads_the_table(self):
+        chart = self.folder / "chart.svg"
+        reader, writer = os.pipe()
+        os.close(reader)
+        self.addCleanup(os.close, writer)
+        sizes = ",".join(map(str, range(2, 30)))
+        program = self.install(eddy=answering(1))
+        arguments = ("--json", "-b", "poll", "-w", "chain", "-s", sizes, "--svg", chart)
+        run(*BRIEF, *arguments, program=program, stdout=writer)
+        self.assertEqual(len(ElementTree.parse(chart).findall(SVG + "circle")), 28)
+
     def test_statistics_ratio_and_winner(self):
         program = self.install(libuv=answering(50, 10, 30, 20, 40), libev=answering(*[90] * 5))
         arguments = ("-b", "libuv,native-libev", "-w", "deferred", "-s", "10")
@@ -337,7 +348,7 @@ class Advice(BenchTest):
             report = self.report(*ONE_ROW, program=program, cwd=self.folder)
             capacity = (time.monotonic() - started) * report["cpu_count"]
         self.assertGreater(report["other_load"], 0.15 / capacity - 0.001)
-        if capacity < 1:
+        if capacity < 0.9:
             self.assertTrue(report["busy"])
 
 
