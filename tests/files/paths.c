@@ -24,7 +24,6 @@ THREADED_TEST_ONCE(paths, a_whole_file_is_read_up_to_the_limit)
     CHECK_EQ(last.size, 0);
     CHECK_OK(truncate("a", EDDY_FILE_READ_LIMIT + 1));
     CHECK_EQ(RESULT(eddy_path_read, "a", 0), -EFBIG);
-    CHECK_EQ(RESULT(eddy_path_read, "/dev/zero", 100000), -EFBIG);
     CHECK_EQ(RESULT(eddy_path_read, "", 0), -ENOENT);
     CHECK_CONTAINS(last.message, "an empty path");
     finish(loop);
@@ -247,4 +246,16 @@ THREADED_TEST_ONCE(paths, a_large_folder_is_listed_in_order)
     CHECK(eddy_folder_list(loop, ".", check_numbered, &count));
     finish(loop);
     CHECK_EQ(count, 2000);
+}
+
+THREADED_TEST_ONCE(excess, a_huge_or_endless_file_is_not_read_past_the_limit)
+{
+    eddy_loop *loop = begin();
+    put_text("a", "");
+    CHECK_OK(truncate("a", (off_t)16 << 30));
+    forget_peak();
+    CHECK_EQ(RESULT(eddy_path_read, "a", 0), -EFBIG);
+    CHECK_EQ(RESULT(eddy_path_read, "/dev/zero", 100000), -EFBIG);
+    CHECK_LE(peak_growth(), 300000);
+    finish(loop);
 }

@@ -215,3 +215,23 @@ TEST(framing, bad_formats_are_refused)
     CHECK_OK(eddy_stream_pipe(stream, stream, 0));
     CHECK_EQ(eddy_stream_read_lines(stream, 0, 0), -EBUSY);
 }
+
+TEST_ONCE(excess, an_endless_message_is_cut_off_at_the_limit)
+{
+    static char filler[64 * 1024];
+    memset(filler, 0x7f, sizeof filler);
+    eddy_loop *loop = eddy_loop_new(NULL);
+    for (int is_prefixed = 0; is_prefixed < 2; is_prefixed++) {
+        struct socket_pair pair = open_socket_pair();
+        struct record seen = {0};
+        eddy_stream *stream = open_stream(loop, pair.near, &recording, &seen);
+        CHECK_OK(is_prefixed ? eddy_stream_read_prefixed(stream, 4, 0, 0)
+                             : eddy_stream_read_lines(stream, 0, 0));
+        forget_peak();
+        CHECK_LE(flood_socket(loop, pair.far, filler, sizeof filler, 1024 * MB), MB);
+        CHECK_LE(peak_growth(), MB / 2);
+        CHECK_EQ(seen.error, -EMSGSIZE);
+        CHECK_EQ(seen.received, 0);
+    }
+    CHECK_OK(eddy_loop_free(loop));
+}

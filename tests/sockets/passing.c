@@ -263,3 +263,34 @@ TEST(passing, a_sender_waits_while_too_many_are_unread)
     CHECK(!sent.errors && !received.errors);
 }
 #endif
+
+static void count_and_leave(eddy_stream *stream, int *fds, size_t count, void *arg)
+{
+    taken_count += count;
+}
+
+TEST_ONCE(excess, descriptors_that_nobody_takes_do_not_pile_up)
+{
+    require_fds(1000);
+    eddy_loop *loop = eddy_loop_new(NULL);
+    struct socket_pair pair = open_socket_pair();
+    struct record seen = {0};
+    eddy_stream_handlers leaving = recording;
+    leaving.fds = count_and_leave;
+    eddy_stream *sender = open_stream(loop, pair.far, NULL, NULL);
+    /* They all come within one line, which never ends. */
+    CHECK_OK(eddy_stream_read_lines(open_stream(loop, pair.near, &leaving, &seen), 0, 0));
+    int fds[EDDY_MOST_FDS] = {close_after_test(numbered_fd(0))};
+    for (size_t i = 1; i < EDDY_MOST_FDS; i++)
+        fds[i] = fds[0];
+    CHECK_EQ(eddy_stream_write_fds(sender, "x", 1, fds, SIZE_MAX / 8), -EINVAL);
+    size_t before = for_each_new_fd(NULL);
+    forget_peak();
+    for (size_t round = 1; round <= 40; round++) {
+        CHECK_GE(eddy_stream_write_fds(sender, "x", 1, fds, EDDY_MOST_FDS), 0);
+        RUN_UNTIL(loop, taken_count == round * EDDY_MOST_FDS);
+    }
+    CHECK_LE(for_each_new_fd(NULL), before + 2);
+    CHECK_LE(peak_growth(), MB / 4);
+    CHECK_OK(eddy_loop_free(loop));
+}

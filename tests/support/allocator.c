@@ -12,7 +12,8 @@ union header {
 
 /* Relaxed throughout: ordering here would hide the library's races from ThreadSanitizer. */
 static atomic_size_t calls, blocks, bytes, failures, first_failing_call, end_of_failing_calls;
-static size_t lasting_blocks;
+static atomic_size_t peak;
+static size_t lasting_blocks, before_peak;
 
 static size_t add(atomic_size_t *counter, size_t amount)
 {
@@ -33,7 +34,9 @@ static void *count_in(union header *header, size_t size)
 {
     header->size = size;
     add(&blocks, 1);
-    add(&bytes, size);
+    size_t total = add(&bytes, size) + size;
+    if (total > get(&peak))
+        set(&peak, total);
     forbid_access(header, sizeof *header);
     return header + 1;
 }
@@ -94,6 +97,17 @@ size_t live_blocks(void)
 size_t live_bytes(void)
 {
     return get(&bytes);
+}
+
+size_t peak_growth(void)
+{
+    return get(&peak) - before_peak;
+}
+
+void forget_peak(void)
+{
+    before_peak = live_bytes();
+    set(&peak, before_peak);
 }
 
 static void fail_calls(size_t first, size_t end)

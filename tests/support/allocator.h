@@ -11,6 +11,10 @@ size_t allocation_count(void);
 size_t live_blocks(void);
 size_t live_bytes(void);
 
+/** By how much live_bytes() has stood above its value at the last forget_peak(), at the most. */
+size_t peak_growth(void);
+void forget_peak(void);
+
 /** Lets `successes` allocations through, and then fails one, or all. */
 void fail_one_allocation(size_t successes);
 void fail_all_allocations(size_t successes);

@@ -1,6 +1,7 @@
 #include "test.h"
 
 #include <stdio.h>
+#include <sys/socket.h>
 #include <time.h>
 
 static bool tick_for(eddy_loop *loop, eddy_ns max_wait)
@@ -106,4 +107,18 @@ void *join_thread(pthread_t thread)
     void *result = NULL;
     CHECK_OK(pthread_join(thread, &result));
     return result;
+}
+
+size_t flood_socket(eddy_loop *loop, int fd, const void *data, size_t size, size_t most)
+{
+    size_t sent = 0;
+    while (sent < most) {
+        size_t at = sent % size;
+        ssize_t count = send(fd, (const char *)data + at, size - at, MSG_NOSIGNAL);
+        if (count < 0 && errno != EAGAIN)
+            break;
+        sent += count > 0 ? (size_t)count : 0;
+        tick_now(loop);
+    }
+    return sent;
 }

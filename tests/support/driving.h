@@ -21,6 +21,12 @@ bool tick_now(eddy_loop *loop);
 /** Keeps the loop running for `time` on its own clock, and counts the ticks. */
 uint64_t ticks_while_waiting(eddy_loop *loop, eddy_ns time);
 
+/**
+ * Sends `data` on the socket `fd` again and again, with ticks that don't wait, until the peer
+ * refuses it or `most` bytes have gone. Returns how many have.
+ */
+size_t flood_socket(eddy_loop *loop, int fd, const void *data, size_t size, size_t most);
+
 /** The counters, which must be enabled. */
 eddy_counters counters_of(const eddy_loop *loop);
 

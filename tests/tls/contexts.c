@@ -118,7 +118,6 @@ TEST_ONCE(contexts, name_what_is_wrong_with_a_file)
     check_refused(eddy_tls_server_context("/no/such.pem", key, NULL), ENOENT, "/no/such.pem");
     check_refused(eddy_tls_server_context(chain, "/no/such.key", NULL), ENOENT, "/no/such.key");
     check_refused(eddy_tls_server_context("/", key, NULL), EISDIR, "can't read /");
-    check_refused(eddy_tls_server_context("/dev/zero", key, NULL), EFBIG, "16 MiB");
     check_refused(eddy_tls_server_context(key, chain, NULL), EINVAL, "has no certificate");
     check_refused(eddy_tls_server_context(save_text("%s", ""), key, NULL), EINVAL,
                   "has no certificate");
@@ -388,4 +387,13 @@ THREADED_TEST_ONCE(contexts, have_one_default)
     eddy_tls_context *context = eddy_tls_default_context();
     CHECK(context && join_thread(other) == context);
     CHECK_EQ(SSL_CTX_get_verify_mode(eddy_tls_ssl_ctx(context)), SSL_VERIFY_PEER);
+}
+
+TEST_ONCE(excess, an_endless_pem_file_is_read_only_to_the_limit)
+{
+    const char *key = loopback_certificate()->key_file;
+    forget_peak();
+    check_refused(eddy_tls_server_context("/dev/zero", key, NULL), EFBIG, "16 MiB");
+    check_refused(eddy_tls_client_context(OPTIONS(.trust_path = "/dev/zero")), EFBIG, "16 MiB");
+    CHECK_LE(peak_growth(), 49 * MB);
 }

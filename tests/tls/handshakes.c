@@ -328,3 +328,35 @@ TEST(starttls, can_stand_on_tls)
     RUN_UNTIL(loop, rig->at_server.ends);
     CHECK_STR(rig->at_server.text, "twice");
 }
+
+static void check_cut_off(struct rig *rig, int fd, const char *record, size_t size)
+{
+    forget_peak();
+    /* The kernel's buffers take some before the reset comes back. */
+    CHECK_LE(flood_socket(rig->loop, fd, record, size, 1024 * MB), 16 * MB);
+    CHECK_LE(peak_growth(), MB);
+    RUN_UNTIL(rig->loop, rig->at_server.closes);
+    CHECK_EQ(rig->at_server.error, -EPROTO);
+    rig->at_server = (struct record){0};
+}
+
+TEST_ONCE(excess, an_endless_handshake_or_an_oversized_record_is_cut_off)
+{
+    /* Each is a record of 16 KiB, but for the length that the last two declare. */
+    static const char records[][5 + 16384] = {
+        "\x16\x03\x01\x40\x00\x01\xff\xff\xff", /* A ClientHello of 16 MiB. */
+        "GET /",
+        "\x16\x03\x01\xff\xff",
+        "\x17\x03\x03\xff\xff",
+    };
+    struct rig *rig = new_rig(NULL, NULL);
+    for (size_t i = 0; i < 3; i++) {
+        int fd = connect_to_loopback(eddy_server_port(rig->listener));
+        await_fd(fd, POLLOUT);
+        check_cut_off(rig, fd, records[i], sizeof *records);
+    }
+    struct raw_peer *peer = raw_connect(rig, TLS1_3_VERSION);
+    check_cut_off(rig, peer->fd, records[3], sizeof *records);
+    raw_free(peer);
+    free_rig(rig);
+}

@@ -354,3 +354,41 @@ TEST(errors, a_connected_unix_socket_finds_its_peer_again_after_a_restart)
         eddy_udp_close(peer);
     }
 }
+
+TEST_ONCE(excess, a_huge_datagram_is_refused_before_it_is_copied)
+{
+    eddy_loop *loop = eddy_loop_new(NULL);
+    const char *const addresses[] = {"0", new_unix_address()};
+    for (size_t i = 0; i < 2; i++) {
+        eddy_udp *udp = bind_logged(loop, addresses[i], NULL, i ? &server : &client);
+        forget_peak();
+        CHECK_EQ(eddy_udp_send_to(udp, eddy_udp_local(udp), large, SIZE_MAX / 2), -EMSGSIZE);
+        CHECK_EQ(peak_growth(), 0);
+    }
+    CHECK_OK(eddy_loop_free(loop));
+}
+
+TEST_ONCE(excess, a_unix_datagram_past_the_limit_is_dropped_and_the_next_comes)
+{
+    static char huge[3 << 20];
+    struct plain peer = open_plain(new_unix_address());
+    int room = 2 * sizeof huge;
+    setsockopt(peer.fd, SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
+#ifdef SO_SNDBUFFORCE
+    setsockopt(peer.fd, SOL_SOCKET, SO_SNDBUFFORCE, &room, sizeof room);
+#endif
+    eddy_loop *loop = eddy_loop_new(NULL);
+    const eddy_address *to = eddy_udp_local(bind_logged(loop, new_unix_address(), NULL, &server));
+    if (sendto(peer.fd, huge, sizeof huge, MSG_DONTWAIT, &to->any, to->length) < 0) {
+        eddy_loop_free(loop);
+        skip_test("the system won't send a datagram of 3 MiB");
+    }
+    forget_peak();
+    RUN_UNTIL(loop, server.errors);
+    CHECK_EQ(server.error, -EMSGSIZE);
+    plain_send(peer, to, "next");
+    RUN_UNTIL(loop, server.datagrams);
+    CHECK_STR(server.text, "[next]");
+    CHECK_LE(peak_growth(), 5 << 19);
+    CHECK_OK(eddy_loop_free(loop));
+}

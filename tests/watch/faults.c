@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <sys/inotify.h>
@@ -309,3 +310,37 @@ WATCH_TEST_ONCE(limits, files_past_the_limit_are_named_and_polled)
     CHECK_MIRROR(mirror);
 }
 #endif
+
+static void await_byte(void *fd)
+{
+    await_fd(*(int *)fd, POLLIN);
+}
+
+/* The kernel joins equal events in a row, so two files take turns. The loop keeps its queue short.
+ */
+static void cause_events(eddy_loop *loop, const int files[2], int count)
+{
+    for (int i = 0; i < count; i++) {
+        CHECK_EQ(pwrite(files[i % 2], "x", 1, 0), 1);
+        if (i % 256 == 255)
+            tick_now(loop);
+    }
+}
+
+WATCH_TEST_ONCE(excess, events_that_wait_for_a_busy_pool_are_bounded)
+{
+    make_folders("top");
+    const int files[] = {close_after_test(open("top/a", O_WRONLY | O_CREAT, 0666)),
+                         close_after_test(open("top/b", O_WRONLY | O_CREAT, 0666))};
+    CHECK_OK(eddy_set_job_threads(loop, 1));
+    struct mirror *mirror = watch_tree(loop, "top");
+    struct pipe_ends gate = open_pipe();
+    CHECK(eddy_add_job(loop, await_byte, NULL, &gate.reader));
+    cause_events(loop, files, 65536 + 1024);
+    forget_peak();
+    cause_events(loop, files, 65536);
+    CHECK_LE(peak_growth(), 4096);
+    write_text(gate.writer, "x");
+    CHECK_MIRROR(mirror);
+    CHECK_EQ(mirror->gaps, 1);
+}

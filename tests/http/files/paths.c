@@ -135,3 +135,22 @@ THREADED_TEST(folders, appear_below_a_prefix)
     }
     leave_scratch_folder();
 }
+
+#define RANGE HEAD_OF("GET /a.txt") "Range: bytes="
+
+THREADED_TEST_ONCE(excess, long_paths_and_lists_of_ranges_are_answered_in_bounded_memory)
+{
+    eddy_loop *loop = eddy_loop_new(NULL);
+    open_site(loop);
+    CHECK_EQ(status_of("/a.txt", ""), 200);
+    forget_peak();
+    CHECK_CONTAINS(answer_to(repeated(RANGE, "0-,", 10000, "\r\n\r\n")), "Content-Length: 10\r\n");
+    CHECK_CONTAINS(answer_to(repeated(RANGE, "9", 30000, "-\r\n\r\n")), " 416 ");
+    CHECK_CONTAINS(answer_to(repeated("GET ", "/n/..", 1600, HEAD_OF("/a.txt") "\r\n")),
+                   "0123456789");
+    CHECK_CONTAINS(answer_to(repeated("GET ", "/n/..", 400000, "")), " 414 ");
+    CHECK_CONTAINS(answer_to(repeated(RANGE, "0-,", 600000, "")), " 431 ");
+    CHECK_LE(peak_growth(), 1 << 20);
+    CHECK_OK(eddy_loop_free(loop));
+    leave_scratch_folder();
+}

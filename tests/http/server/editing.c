@@ -90,3 +90,15 @@ TEST(headers, can_be_replaced_and_removed)
     CHECK_OK(eddy_http_end_text(rig.response, "k"));
     EXPECT(client, "HTTP/1.1 200 OK\r\nAB: 2\r\nA: new\r\nContent-Length: 2\r\n\r\nok");
 }
+
+/* Only the body's limit bounds a form. A walk that began anew for each parameter would time out. */
+TEST_ONCE(excess, a_form_of_tiny_parameters_costs_no_more_than_its_size)
+{
+    const char *text = repeated("", "a&", 500000, "");
+    forget_peak();
+    eddy_http_form *form = eddy_http_form_decode(text, strlen(text));
+    CHECK_LE(peak_growth(), 2 * strlen(text));
+    CHECK(!eddy_http_form_value(form, "b"));
+    CHECK(eddy_http_form_at(form, 499999, NULL, NULL));
+    eddy_http_form_free(form);
+}

@@ -204,7 +204,7 @@ TEST(limits, can_be_changed)
 }
 
 /* The client goes on sending long after the refusal, and only then reads. */
-TEST(limits, refuse_floods_in_bounded_memory_and_the_status_arrives)
+TEST(excess, floods_are_refused_in_bounded_memory_and_the_status_arrives)
 {
     static const struct {
         int status;

@@ -199,6 +199,25 @@ TEST_ROLES(inflating, counts_against_the_limit)
     CHECK_LE(live_bytes(), sizeof zeros / 2);
 }
 
+TEST_ONCE(excess, inflating_stops_at_the_limit)
+{
+    static const char zeros[1 << 20];
+    eddy_loop *loop = eddy_loop_new(NULL);
+    be_server(loop);
+    ws.options.max_message = 100000;
+    int peer = open_compressed(EDDY_WEBSOCKET_COMPRESS_EACH, EXTENSION(FORGETFUL));
+    /* With its last four bytes, one piece can follow another. They make over 100 MiB. */
+    size_t piece = pack(zeros, sizeof zeros) + 4, size = piece;
+    for (; size + piece <= sizeof buffer / 2; size += piece)
+        memcpy(buffer + size, buffer, piece);
+    CHECK_GE(size / piece, 100);
+    forget_peak();
+    send_frame(peer, BINARY | PACKED, buffer, size - 4);
+    expect_failure(peer, 1009, -EMSGSIZE);
+    CHECK_LE(peak_growth(), 1 << 20);
+    CHECK_OK(eddy_loop_free(loop));
+}
+
 TEST_ROLES(deflating, with_a_context_sends_all_that_has_entered_it)
 {
     z_stream zlib = {0};

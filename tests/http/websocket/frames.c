@@ -177,3 +177,25 @@ TEST_ROLES(text, is_checked_before_it_is_sent)
     send_frame(peer, BINARY, BYTES("\xff"));
     SETTLE_UNTIL(ws.messages == 2);
 }
+
+/* The peer goes on long after the Close, and what it sends meanwhile is dropped. */
+TEST_ONCE(excess, an_endless_frame_or_run_of_fragments_is_not_kept)
+{
+    static char fragment[FILLER + 8];
+    eddy_loop *loop = eddy_loop_new(NULL);
+    be_server(loop);
+    size_t size = (size_t)(put_frame(fragment, MORE, noise(FILLER), FILLER) - fragment);
+    ws.options.max_message = 100000;
+    for (int is_one_frame = 0; is_one_frame < 2; is_one_frame++) {
+        int peer = open_peer("");
+        forget_peak();
+        if (is_one_frame)
+            send_header(peer, true, BYTES("\x7f\x7f\xff\xff\xff\xff\xff\xff\xff"));
+        else
+            send_frame(peer, FIRST_BINARY, BYTES("a"));
+        flood_socket(loop, peer, fragment, size, 16 << 20);
+        expect_failure(peer, 1009, -EMSGSIZE);
+        CHECK_LE(peak_growth(), 1 << 20);
+    }
+    CHECK_OK(eddy_loop_free(loop));
+}
