@@ -30,7 +30,8 @@ typedef struct eddy_address {
  * Reads "1.2.3.4:80", "[::1]:80", "[fe80::1%eth0]:80", a bare port (on 127.0.0.1), an IP address
  * alone (with port 0), "unix:path" or, on Linux, the abstract name "unix:@name". Spaces round it
  * and a leading "tcp://" or "udp://" are ignored. Anything else fails with -EINVAL and zeroes
- * `address`; so does a host name, which is for eddy_lookup_addresses().
+ * `address`; so does a host name, which is for eddy_lookup_addresses(). A Unix path or name must
+ * fit a sockaddr_un, which on Linux means 107 bytes.
  */
 EDDY_API int eddy_address_parse(eddy_address *address, const char *text);
 

@@ -37,7 +37,7 @@ typedef struct eddy_connect_options {
  * eddy_stream_close() cancels it. `options` and `handlers` may be NULL.
  *
  * A name is resolved by getaddrinfo() on other threads. Its IPv6 and IPv4 addresses are raced as
- * RFC 8305 describes, and the first to connect wins.
+ * RFC 8305 describes, up to 16 of each, and the first to connect wins.
  *
  * The outcome is `connect`, or else `error` and `close`: -ETIMEDOUT, -ENOENT for an unknown name,
  * -EAGAIN for a look-up that failed for now, or the error of the last attempt, such as

@@ -9,7 +9,8 @@
  * may make these calls.
  *
  * Order. Operations that name the same path, spelled the same way, or use a file that was opened by
- * it, take effect and call back in the order of the calls. Others run side by side.
+ * it, take effect and call back in the order of the calls. Others run side by side, on a thread for
+ * each processor and at least 4.
  *
  * Freeing. eddy_loop_free() cancels the operations that only read, finishes the rest, closes the
  * files and runs every callback. Its result is the first failure to change something that no
@@ -130,7 +131,8 @@ EDDY_API eddy_file_op eddy_path_read(eddy_loop *loop, const char *path, size_t l
  *
  * The new file is written beside the old one and renamed over it. It keeps the old one's
  * permissions, and its owner if the process may give it away. A symbolic link is followed; other
- * hard links keep the old contents. Only a regular file that the process may write is replaced.
+ * hard links keep the old contents. Only a regular file that the process may write is replaced. A
+ * chain of 40 symbolic links or more gives -ELOOP.
  */
 EDDY_API eddy_file_op eddy_path_replace(eddy_loop *loop, const char *path, const void *data,
                                         size_t size, unsigned flags, eddy_file_fn done, void *arg);

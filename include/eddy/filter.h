@@ -103,7 +103,8 @@ EDDY_API void eddy_filter_ready(eddy_filter *filter);
 
 /**
  * Sets how long the handshake may take, from when the stream below is connected. The default is
- * 30 s, and EDDY_FOREVER is no limit. Call it from `open`.
+ * 30 s, and EDDY_FOREVER is no limit. Call it from `open`. Until the handshake is over, `receive`
+ * stops once 128 KiB of delivered input waits.
  */
 EDDY_API void eddy_filter_set_handshake_timeout(eddy_filter *filter, eddy_ns limit);
 

@@ -40,7 +40,7 @@ typedef struct eddy_http_client_options {
     size_t max_idle_connections;
     /** How many redirects one call follows. The default is 10. */
     size_t max_redirects;
-    /** For a response's head, and again for its trailers. The defaults are 64 KiB and 256. */
+    /** For a response's head, and again for its trailers: 64 KiB (at most 1 GiB), and 256. */
     size_t max_header_bytes, max_headers;
     /** For a body that is collected, not streamed. The default is 16 MiB. */
     size_t max_body;
@@ -172,7 +172,10 @@ typedef struct eddy_http_call_handlers {
     eddy_http_call_done_fn done;
     /** The response is whole. If the request's body is still being sent, `done` waits for that. */
     void (*end)(eddy_http_call *call, void *arg);
-    /** A 1xx response other than 101 has come. Its status and headers last for this call. */
+    /**
+     * A 1xx response other than 101 has come. Its status and headers last for this call. More than
+     * 100 for one request fail the call with -EMSGSIZE.
+     */
     void (*interim)(eddy_http_call *call, void *arg);
 } eddy_http_call_handlers;
 

@@ -31,6 +31,9 @@ typedef struct eddy_http_response eddy_http_response;
 /**
  * Limits. Zero is the default for each; SIZE_MAX or EDDY_FOREVER lifts one. No time limit ends a
  * connection while its client is taking a response, or for time that the program spent elsewhere.
+ *
+ * These are fixed: a method may have 64 characters, then 501, and a head 1 GiB. Reading stops while
+ * 64 KiB of pipelined input waits.
  */
 typedef struct eddy_http_server_options {
     /** sizeof(eddy_http_server_options). */

@@ -174,7 +174,7 @@ EDDY_API void eddy_remove_fd(eddy_loop *loop, int fd);
 
 /**
  * Calls `fn` once, when `delay` has passed on the monotonic clock and never before. Fails with 0
- * and ENOMEM.
+ * and ENOMEM, also past about four billion timers.
  *
  * The delay counts from this call or, inside a callback, from as late as the end of the tick. The
  * first four delays under a second that each callback sets, itself or through other calls, always

@@ -48,7 +48,8 @@ typedef void (*eddy_lookup_fn)(eddy_loop *loop, const eddy_lookup_result *result
 /**
  * Finds the addresses of "host" or "host:port", each with that port. Text that eddy_address_parse()
  * takes is its own answer. If one family fails or is too slow, the other's addresses are the
- * answer. `options` may be NULL.
+ * answer. `options` may be NULL. A host may have 254 bytes, and an answer 4,096 addresses of each
+ * family. The default resolver runs 32 look-ups at once, or 512 with the cancelled ones.
  *
  * `fn` runs exactly once, never before this returns, and the look-up is work until then. It gets
  * -ECANCELED from eddy_cancel_lookup() and eddy_loop_free(), and in a forked child. The call itself

@@ -33,7 +33,7 @@ typedef struct eddy_server_options {
     bool reserved[5];
     /**
      * After this much silence TCP probes the peer, and after as much again without an answer the
-     * stream fails with -ETIMEDOUT. The default is 60 s; EDDY_FOREVER is never.
+     * stream fails with -ETIMEDOUT. The default is 60 s, the most 32,767 s; EDDY_FOREVER is never.
      */
     eddy_ns keep_alive;
     /** Each connection's buffers in the kernel, in bytes. By default the kernel sizes them itself.

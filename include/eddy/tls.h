@@ -57,7 +57,8 @@ typedef struct eddy_tls_options {
     /**
      * Whom to trust, as a PEM file, a folder of them, or text. A client's default is the system's
      * store, with SSL_CERT_FILE and SSL_CERT_DIR. A server that has either of these lets in only
-     * clients with a certificate that it trusts.
+     * clients with a certificate that it trusts, and names those issuers to them if they are at
+     * most 64.
      */
     const char *trust_path, *trust_text;
     /**
@@ -81,7 +82,10 @@ typedef struct eddy_tls_options {
     bool requires_tls13;
     /** A server also lets in clients that have no certificate. One that they send must be good. */
     bool allows_anonymous_clients;
-    /** Makes every handshake a full one. */
+    /**
+     * Makes every handshake a full one. Otherwise a server resumes a session for two hours, renewed
+     * for up to a day, and a client keeps 256 sessions, up to 64 for one server.
+     */
     bool never_resumes;
     /** A client takes any certificate, so anybody on the way can read and change everything. */
     bool insecure_skips_verification;
@@ -95,7 +99,7 @@ typedef struct eddy_tls_options {
  *
  * Fails with the system's error for a file, such as ENOENT, with EINVAL for a bad option, a bad
  * certificate or a key that doesn't match, with EACCES for a missing or wrong password, with EFBIG
- * for a file of over 16 MiB, or with ENOMEM.
+ * for a file or text of over 16 MiB, or with ENOMEM.
  */
 EDDY_API eddy_tls_context *eddy_tls_server_context(const char *chain_file, const char *key_file,
                                                    const eddy_tls_options *options);
@@ -148,7 +152,10 @@ EDDY_API eddy_server *eddy_tls_serve(eddy_server *server, eddy_tls_context *cont
 typedef struct eddy_tls_connect_options {
     /** sizeof(eddy_tls_connect_options). */
     size_t size;
-    /** The name or IP address to ask for and to verify. The default is the address's host. */
+    /**
+     * The name or IP address to ask for and to verify, of up to 255 bytes. The default is the
+     * address's host.
+     */
     const char *server_name;
     /** Protocols for ALPN, in place of the context's. */
     const char *alpn;

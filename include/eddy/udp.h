@@ -38,7 +38,10 @@ typedef struct eddy_datagram {
 typedef struct eddy_udp_handlers {
     /** sizeof(eddy_udp_handlers). */
     size_t size;
-    /** A datagram has come. Without this handler the socket doesn't receive. */
+    /**
+     * A datagram has come. Without this handler the socket doesn't receive. A Unix datagram of more
+     * than 2 MiB is dropped, and `error` gets -EMSGSIZE.
+     */
     void (*datagram)(eddy_udp *udp, const eddy_datagram *datagram, void *arg);
     /** The send queue has emptied, after EDDY_UDP_FULL or -ENOBUFS. */
     void (*drain)(eddy_udp *udp, void *arg);
@@ -69,6 +72,7 @@ typedef struct eddy_udp_options {
     /**
      * How long the kernel may refuse a datagram, as it does when a Unix peer doesn't read, before
      * those for that peer are dropped with -ETIMEDOUT. The default is 30 s; EDDY_FOREVER is none.
+     * Other peers' datagrams go on meanwhile, unless more than 32 peers are full.
      */
     eddy_ns send_timeout;
     /**

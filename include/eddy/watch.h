@@ -32,7 +32,8 @@ typedef enum eddy_change_kind {
     EDDY_CHANGE_REMOVED,
     /**
      * Changes may have been lost, as when they came faster than they were read. Read again whatever
-     * matters under the watched path. From this report on, changes are sure to be seen again.
+     * matters under the watched path. From this report on, changes are sure to be seen again. Up to
+     * 65,536 events can wait for one watch, besides those in the kernel's queue.
      */
     EDDY_CHANGE_LOOK_AGAIN,
 } eddy_change_kind;
@@ -94,8 +95,8 @@ typedef struct eddy_watch_options {
 
 /**
  * Starts to watch `path`. A relative path counts from the working folder at this call. Symbolic
- * links in `path` are followed; those found inside a folder are reported as files. `options` may be
- * NULL, and everything is copied.
+ * links in `path` are followed, up to 40; those found inside a folder are reported as files.
+ * `options` may be NULL, and everything is copied.
  *
  * Fails with EINVAL, ENAMETOOLONG, ENOMEM, ECANCELED while the loop is being freed, or EMFILE with
  * a message that names the limit. No handler runs after a failure.
