@@ -9,8 +9,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 
-/* What the bound ring saves on this many events pays for opening it, and for moving a poll twice.
- */
+/* The events on which the bound ring saves what it costs to open, and to move a poll in and out. */
 enum {
     EVENTS_FOR_RING = 256,
     EVENTS_FOR_POLL = 4,
