@@ -216,7 +216,7 @@ static void run_queues(void)
             fake_now += 2 + roll(spread / count);
             arm(loop, next++, delay, false);
         }
-        expectation *other = &timers[roll(next - timers)];
+        expectation *other = &timers[roll(1 + (next - timers))];
         if (roll(4) == 0)
             arm(loop, other, 1 + left + roll(spread), false);
         eddy_ns began = fake_now += roll(left + spread);

@@ -53,20 +53,17 @@ static NOINLINE void arm(timer_set *timers, uint32_t index, uint64_t delay, uint
     eddy_wheel_reschedule(wheel, index, deadline, deadline - lead);
 }
 
-/* Returns the node that an entry names, or NULL if its timer has died since. */
-static inline timer_node *node_of(const log_entry *armed, timer_node *nodes,
-                                  const uint32_t *generations)
+/* Fills in the node of a new timer. Returns false if the entry's timer has died since. */
+static inline bool ready_node(const log_entry *armed, timer_node *node, const uint32_t *generations)
 {
-    uint32_t index = (uint32_t)armed->id;
-    if (unlikely(generations[index] != armed->id >> 32))
-        return NULL;
-    timer_node *node = &nodes[index];
+    if (unlikely(generations[(uint32_t)armed->id] != armed->id >> 32))
+        return false;
     if (armed->how & LOG_IS_NEW) {
         node->arg = armed->arg;
         node->flags = (uint8_t)armed->how;
         node->fn = (uint8_t)(armed->how >> LOG_FN_SHIFT);
     }
-    return node;
+    return true;
 }
 
 /* Whether a new deadline is all that an entry asks for, given a delay below `limit`. */
@@ -84,8 +81,9 @@ static NOINLINE const log_entry *apply_crowd(timer_wheel *wheel, const log_entry
     const uint32_t *generations = wheel->pool.generations;
     wheel_reach reach = eddy_wheel_reach(wheel, stamp + each->delay);
     for (; each < end; each++, stamp++) {
-        timer_node *node = node_of(each, nodes, generations);
-        if (unlikely(!node || node->bucket || !is_plain(each, node, LONG_DELAY)))
+        timer_node *node = &nodes[(uint32_t)each->id];
+        if (unlikely(!ready_node(each, node, generations) || node->bucket ||
+                     !is_plain(each, node, LONG_DELAY)))
             break;
         uint64_t deadline = node->deadline = stamp + each->delay;
         if (!wheel_join(wheel, reach, node, (uint32_t)each->id, deadline))
@@ -122,8 +120,8 @@ static void apply_shared(timer_set *timers, const log_entry *each, const log_ent
     const uint32_t *generations = wheel->pool.generations;
     const wheel_bucket *buckets = wheel->buckets;
     for (; each < end; each++, stamp++) {
-        timer_node *node = node_of(each, nodes, generations);
-        if (!node)
+        timer_node *node = &nodes[(uint32_t)each->id];
+        if (!ready_node(each, node, generations))
             continue;
         uint64_t deadline = stamp + each->delay;
         if (likely(is_plain(each, node, SAFE_DELAY) &&
@@ -149,7 +147,7 @@ void eddy_timers_apply_log(timer_set *timers)
     if (pool->count > CACHED_NODES)
         prefetch_nodes(pool->nodes, each, end);
     for (; each < unstamped; each++)
-        if (node_of(each, pool->nodes, pool->generations))
+        if (ready_node(each, &pool->nodes[(uint32_t)each->id], pool->generations))
             arm(timers, (uint32_t)each->id, each->delay, each->stamp);
     timers->log_end = timers->first_unstamped = timers->log;
     timers->wheel.changed = true;

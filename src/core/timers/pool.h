@@ -166,7 +166,8 @@ static inline bool timer_pool_has(const timer_pool *pool, eddy_timer id)
 {
     uint32_t index = (uint32_t)id;
     uint32_t generation = (uint32_t)(id >> 32);
-    return generation % 2 && index < pool->count && pool->generations[index] == generation;
+    return likely(generation % 2) && likely(index < pool->count) &&
+           likely(pool->generations[index] == generation);
 }
 
 /* Brings a free node to life. */

@@ -184,7 +184,7 @@ eddy_timer eddy_add_periodic_timer(eddy_loop *loop, eddy_ns interval, eddy_timer
 
 static inline bool is_alive(const eddy_loop *loop, eddy_timer timer)
 {
-    return likely(loop && timer_pool_has(&loop->timers.wheel.pool, timer));
+    return likely(loop) && timer_pool_has(&loop->timers.wheel.pool, timer);
 }
 
 static NOINLINE bool restart_slowly(eddy_loop *loop, eddy_timer timer, eddy_ns delay)
@@ -194,10 +194,10 @@ static NOINLINE bool restart_slowly(eddy_loop *loop, eddy_timer timer, eddy_ns d
 
 bool eddy_restart_timer(eddy_loop *loop, eddy_timer timer, eddy_ns delay)
 {
-    if (!is_alive(loop, timer))
+    if (unlikely(!is_alive(loop, timer)))
         return false;
     timer_set *timers = &loop->timers;
-    if (timers->firing)
+    if (unlikely(timers->firing))
         timers->wheel.pool.nodes[(uint32_t)timer].flags &= (uint8_t)~TIMER_DUE;
     if (unlikely(!is_quick(timers, delay)))
         return restart_slowly(loop, timer, delay);
