@@ -137,7 +137,7 @@ static void fire_batch(eddy_loop *loop, uint64_t now, bool is_first)
             now = reading > now ? reading : now;
         }
         for (size_t i = end; count > CACHED_BATCH && i < end + step && i < count; i++)
-            timer_pool_prefetch(pool->nodes, (uint32_t)due->entries[i].id);
+            timer_pool_prefetch(pool->nodes, pool->generations, (uint32_t)due->entries[i].id);
         fire_each(loop, at, end, now);
     }
     due->count = 0;

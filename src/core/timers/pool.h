@@ -149,8 +149,10 @@ static inline eddy_timer timer_pool_id(const timer_pool *pool, uint32_t index)
     return (uint64_t)pool->generations[index] << 32 | index;
 }
 
-static inline void timer_pool_prefetch(const timer_node *nodes, uint32_t index)
+static inline void timer_pool_prefetch(const timer_node *nodes, const uint32_t *generations,
+                                       uint32_t index)
 {
+    __builtin_prefetch(&generations[index], 1);
     /* A node may straddle two cache lines. */
     const char *node = (const char *)&nodes[index];
     __builtin_prefetch(node, 1);

@@ -10,6 +10,7 @@ enum {
     FIRST_CASCADED_LEVEL = 5,
     /* How many timers of a crowded bucket are moved at a time. */
     SLICE = 256,
+    LINKS_AHEAD = 256,
     /* Fewer timers than this are gathered with their neighbours, even if they are in order. */
     SHORTEST_QUEUE = 32,
 };
@@ -215,6 +216,15 @@ void eddy_wheel_rewind(timer_wheel *wheel)
     wheel->changed = true;
 }
 
+/* A large bucket's nodes mostly lie close together in rising order, so the way is guessable. */
+static inline void prefetch_links(const timer_link *links, uintptr_t index)
+{
+    /* As a number, because the guess may lie outside the array. */
+    uintptr_t address = (uintptr_t)links + index * sizeof *links;
+    for (uintptr_t end = address + (uintptr_t)3 * 64; address != end; address += 64)
+        __builtin_prefetch((const void *)address); // NOLINT(performance-no-int-to-ptr)
+}
+
 /* Empties a bucket into the due list. Walking from both ends halves the waits for memory. */
 static void gather_all(timer_wheel *wheel, unsigned id)
 {
@@ -223,6 +233,10 @@ static void gather_all(timer_wheel *wheel, unsigned id)
     due_entry *front = &wheel->due.entries[wheel->due.count];
     due_entry *back = front + bucket->count;
     for (uint32_t first = bucket->first, last = bucket->last; front < back;) {
+        if (bucket->count > WHEEL_CROWD) {
+            prefetch_links(links, (uintptr_t)first + LINKS_AHEAD);
+            prefetch_links(links, (uintptr_t)last - LINKS_AHEAD);
+        }
         first = links[front++->id = first].next;
         last = links[(--back)->id = last].previous;
     }
@@ -240,8 +254,10 @@ static void gather_some(timer_wheel *wheel, unsigned id, uint32_t most)
     }
     timer_link *links = wheel->pool.links;
     uint32_t first = bucket->first;
-    for (uint32_t i = 0; i < most; i++)
+    for (uint32_t i = 0; i < most; i++) {
+        prefetch_links(links, (uintptr_t)first + LINKS_AHEAD);
         first = links[wheel->due.entries[i].id = first].next;
+    }
     links[first].previous = NO_NODE;
     bucket->first = first;
     bucket->count -= most;
@@ -263,11 +279,8 @@ static void keep_due(timer_wheel *wheel, uint64_t end)
     due_entry *kept = wheel->due.entries;
     wheel_reach reach = {0};
     for (const due_entry *each = kept, *last = each + wheel->due.count; each < last; each++) {
-        if (last - each > LOOK_AHEAD) {
-            uint32_t ahead = (uint32_t)each[LOOK_AHEAD].id;
-            timer_pool_prefetch(nodes, ahead);
-            __builtin_prefetch(&generations[ahead]);
-        }
+        if (last - each > LOOK_AHEAD)
+            timer_pool_prefetch(nodes, generations, (uint32_t)each[LOOK_AHEAD].id);
         uint32_t index = (uint32_t)each->id;
         timer_node *node = &nodes[index];
         uint64_t deadline = node->deadline, generation = generations[index];
