@@ -149,7 +149,8 @@ static int run_tests(struct criterion_test_set *set)
      * Criterion's workers need memory at addresses that ThreadSanitizer keeps for itself, and start
      * with an exec, which takes them out of valgrind's sight.
      */
-    in_criterion_worker = !SANITIZE_THREAD && !UNDER_VALGRIND && !getenv("EDDY_TEST_FORK");
+    bool must_fork = SANITIZE_THREAD + UNDER_VALGRIND > 0;
+    in_criterion_worker = !must_fork && !getenv("EDDY_TEST_FORK");
     if (in_criterion_worker)
         return criterion_run_all_tests(set) ? EXIT_SUCCESS : EXIT_FAILURE;
     prepare_memory_checks();
