@@ -663,7 +663,9 @@ int eddy_websocket_send(eddy_websocket *socket, eddy_websocket_type type, const 
 
 int eddy_websocket_send_text(eddy_websocket *socket, const char *text)
 {
-    return eddy_websocket_send(socket, EDDY_WEBSOCKET_TEXT, text, text ? strlen(text) : 1);
+    if (socket && !text)
+        return eddy_fail(EINVAL, "can't send: the data is NULL");
+    return eddy_websocket_send(socket, EDDY_WEBSOCKET_TEXT, text, text ? strlen(text) : 0);
 }
 
 int eddy_websocket_ping(eddy_websocket *socket, const void *data, size_t size)
