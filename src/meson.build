@@ -19,8 +19,12 @@ subdir('net/udp')
 configure_file(output: 'config.h', configuration: config)
 private_include = include_directories('.')
 
-library_args = cc.get_supported_arguments('-fno-semantic-interposition', '-fno-plt', '-mprfchw',
+library_args = cc.get_supported_arguments('-fno-semantic-interposition', '-mprfchw',
   '-falign-functions=64')
+# On 32-bit x86, clang's calls for thread-local variables would then fail to link statically.
+if host_machine.cpu_family() != 'x86'
+  library_args += cc.get_supported_arguments('-fno-plt')
+endif
 # nodelete: signal handlers and thread destructors may outlive a dlclose().
 library_link_args = cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete')
 # The probe gets a script that lists no names, since lld refuses those that it can't find.

@@ -3,7 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 
-/* musl and macOS give a thread too little stack for code written for a main thread. */
+/*
+ * musl and macOS give a thread too little stack for code written for a main thread. With 32 bits,
+ * glibc gives too much: a few hundred threads would take all the addresses.
+ */
 enum {
     PROGRAM_STACK = 2 * 1024 * 1024
 };
@@ -16,7 +19,7 @@ int eddy_thread_start(pthread_t *thread, size_t stack, void *(*body)(void *arg),
         return -error;
     size_t usual = 0;
     pthread_attr_getstacksize(&attributes, &usual);
-    if (stack || usual < PROGRAM_STACK)
+    if (stack || usual < PROGRAM_STACK || sizeof(void *) == 4)
         pthread_attr_setstacksize(&attributes, stack ? stack : PROGRAM_STACK);
 
     sigset_t all, before;
