@@ -24,7 +24,7 @@ if get_option('epoll').require(has_epoll, error_message: 'this system has no epo
 endif
 
 uring_option = get_option('io_uring').require(has_epoll, error_message: 'io_uring needs Linux')
-uring_dep = dependency('liburing', version: '>=2.3', required: uring_option)
+uring_dep = dependency('liburing', include_type: 'system', required: uring_option, version: '>=2.3')
 if uring_dep.found()
   built_backends += 'io_uring'
   eddy_sources += files('uring/polls.c', 'uring/ring.c', 'uring/uring.c')
@@ -63,6 +63,7 @@ endif
 on_macos = host_machine.system() == 'darwin'
 libevent_dep = dependency(
   'libevent_core',
+  include_type: 'system',
   method: 'pkg-config',
   version: ['>=2.1.11', '<2.2'],
   required: get_option('libevent'),

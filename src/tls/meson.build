@@ -1,4 +1,9 @@
-openssl_dep = dependency('openssl', version: '>=3', required: get_option('tls'))
+openssl_dep = dependency(
+  'openssl',
+  include_type: 'system',
+  required: get_option('tls'),
+  version: '>=3',
+)
 has_tls = openssl_dep.found()
 if not has_tls
   subdir_done()
