@@ -125,8 +125,8 @@ static figures measure(const char *name, void (*load)(void), size_t count)
     eddy_loop_free(burst.loop);
 
     printf("%-15s %9zu %9.3f %8.1f %8.1f %8.1f\n", name, count, result.seconds,
-           result.seconds * 1e9 / (double)count, (double)result.peak / MEGABYTE,
-           (double)result.kept / MEGABYTE);
+           result.seconds * 1e9 / (double)count, (double)result.peak / (double)MEGABYTE,
+           (double)result.kept / (double)MEGABYTE);
     require(burst.calls == count, "a lost callback");
     require(result.kept <= ALLOWANCE, "memory that wasn't given back");
     return result;

@@ -110,7 +110,7 @@ static void sample(eddy_loop *loop, eddy_timer timer, void *arg)
     (void)arg;
     size_t fds = open_fds(fd_limit), *least = &least_bytes[2 * samples / SAMPLES];
     printf("%7zu connections, %7zu descriptors, %7.2f MB\n", accepted - closed, fds,
-           (double)live_bytes / MEGABYTE);
+           (double)live_bytes / (double)MEGABYTE);
     require(fds <= accepted - closed + SPARE_FDS + plan.count / 10, "descriptors leak");
     require(accepted - closed <= plan.count + plan.count / 10 + SPARE_FDS, "connections linger");
     if (live_bytes < *least)
@@ -172,7 +172,7 @@ static void serve(const char *backend, int ports, int progress)
             "the server failed");
 
     printf("server: %zu connections in all; %.2f MB before, %.2f MB after\n", accepted,
-           (double)bytes_before / MEGABYTE, (double)live_bytes / MEGABYTE);
+           (double)bytes_before / (double)MEGABYTE, (double)live_bytes / (double)MEGABYTE);
     require(accepted >= plan.count && closed == accepted, "a connection or its close is lost");
     require(samples <= SAMPLES / 2 ||
                 least_bytes[1] <= least_bytes[0] + least_bytes[0] / 4 + ALLOWANCE,
@@ -188,7 +188,7 @@ static void raise_fd_limit(void)
     struct rlimit limit;
     fd_limit = plan.count + plan.count / 5 + 4 * SPARE_FDS;
     require(getrlimit(RLIMIT_NOFILE, &limit) == 0, "can't read the limit on descriptors");
-    limit.rlim_cur = fd_limit;
+    limit.rlim_cur = (rlim_t)fd_limit;
     if (setrlimit(RLIMIT_NOFILE, &limit) < 0) {
         printf("SKIP: a process can't have %zu descriptors\n", fd_limit);
         exit(EXIT_SKIPPED);

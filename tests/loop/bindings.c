@@ -1,6 +1,7 @@
 /* What bindings for other languages need, and the patterns that the manual shows for them. */
 #include "support/test.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -67,12 +68,22 @@ THREADED_TEST(bindings, another_thread_can_end_a_waiting_tick)
     }
 }
 
+/* An ELF file's fifth byte says whether it has 32 or 64 bits. */
+static char word_size_of(const char *path)
+{
+    char size = 0;
+    CHECK_EQ(pread(close_after_test(open(path, O_RDONLY)), &size, 1, 4), 1);
+    return size;
+}
+
 static const char *shared_library(void)
 {
     static char path[4096];
     snprintf(path, sizeof path, "%s", build_path("src/libeddy.so"));
     if (SANITIZE_ADDRESS || access(path, R_OK) != 0)
         skip_test("this needs a shared library that was built without sanitizers");
+    if (word_size_of(path) != word_size_of("/bin/sh"))
+        skip_test("this system's programs can't load a library of another word size");
     return path;
 }
 

@@ -3,6 +3,7 @@
 #include "support/sandbox.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 

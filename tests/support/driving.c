@@ -44,7 +44,7 @@ eddy_counters counters_of(const eddy_loop *loop)
 
 const char *dump_of(eddy_loop *loop)
 {
-    static char text[65536];
+    static char text[1 << 20];
     text[0] = '\0';
     FILE *out = fmemopen(text, sizeof text, "w");
     CHECK(out);
