@@ -37,6 +37,7 @@ typedef struct relay {
     eddy_loop *loop;
     eddy_timer parting;
     eddy_ns tunnel_timeout;
+    eddy_http_buffer changed_names;
     /* The response has grown since the timer last fired, or waits for the client to read. */
     bool has_moved, is_full;
     /* The upstream's whole response has been passed on. */
@@ -75,8 +76,11 @@ static void fail(relay *self, int status, int error, const char *cause)
 
 static void free_if_done(relay *self)
 {
-    if (!self->request && !self->call)
-        eddy_free(self);
+    if (self->request || self->call)
+        return;
+    if (self->changed_names.data)
+        eddy_http_buffer_free(&self->changed_names);
+    eddy_free(self);
 }
 
 /* Long bodies of known length pass inside the kernel, whenever the streams allow it. */
@@ -238,7 +242,7 @@ static void on_request_data(eddy_http_request *request, const char *data, size_t
 static void on_request_end(eddy_http_request *request, void *arg)
 {
     relay *self = arg;
-    if (eddy_gateway_copy_request_trailers(self->call, &request->reader))
+    if (eddy_gateway_copy_request_trailers(self->call, &request->reader, &self->changed_names))
         fail(self, 503, -ENOMEM, eddy_last_error());
     else
         eddy_http_call_end(self->call);
@@ -357,6 +361,8 @@ static int start_call(relay *self, eddy_http_client *client, const char *url,
         .drain = on_upstream_drain,
         .done = on_done,
     };
+    if (eddy_gateway_keep_changed_names(&self->changed_names, self->request, options->headers))
+        return -ENOMEM;
     const char **headers = eddy_gateway_request_headers(self->request, options->headers);
     if (!headers)
         return -errno;
@@ -422,7 +428,8 @@ static int start_relay(eddy_http_request *request, eddy_http_client *client, con
     }
     int result = start_call(self, client, url, options);
     if (result) {
-        eddy_free(self);
+        self->request = NULL;
+        free_if_done(self);
         return result;
     }
     if (eddy_http_call_loop(self->call) == self->loop) {

@@ -243,11 +243,31 @@ const char **eddy_gateway_request_headers(eddy_http_request *request, const char
     return start;
 }
 
-int eddy_gateway_copy_request_trailers(eddy_http_call *call, const eddy_http_reader *from)
+int eddy_gateway_keep_changed_names(eddy_http_buffer *names, const eddy_http_request *request,
+                                    const char *const *changes)
+{
+    if (request->reader.head.framing != EDDY_HTTP_BY_CHUNKS)
+        return 0;
+    for (; changes && changes[0] && changes[1]; changes += 2)
+        if (eddy_http_buffer_add(names, *changes, strlen(*changes) + 1))
+            return -ENOMEM;
+    return 0;
+}
+
+static bool is_among(const eddy_http_buffer *names, field trailer)
+{
+    for (size_t at = 0; at < names->size; at += strlen(names->data + at) + 1)
+        if (looks_like(trailer, names->data + at))
+            return true;
+    return false;
+}
+
+int eddy_gateway_copy_request_trailers(eddy_http_call *call, const eddy_http_reader *from,
+                                       const eddy_http_buffer *changed_names)
 {
     field_walk walk = walk_through(&from->trailers, &from->headers);
     for (field trailer; take_next(&walk, &trailer);)
-        if (!speaks_for_gateway(trailer) &&
+        if (!speaks_for_gateway(trailer) && !is_among(changed_names, trailer) &&
             eddy_http_call_add_trailer(call, trailer.name, trailer.value) == -ENOMEM)
             return -ENOMEM;
     return 0;
@@ -292,11 +312,14 @@ int eddy_gateway_copy_headers(eddy_http_response *response, const eddy_http_read
         if (!is_replaced(own, header))
             result = eddy_http_add_header(response, header.name, header.value);
     /* A 426 must say what to offer (RFC 9110, section 15.5.22), and offers do cross. */
-    const char *wanted =
-        from->head.status == 426 ? eddy_http_fields_find(&from->headers, "upgrade") : NULL;
-    if (!result && wanted && !(result = eddy_http_add_header(response, "Upgrade", wanted)))
-        result = eddy_http_add_header(response, "Connection", "Upgrade");
-    return result;
+    if (from->head.status != 426 || !eddy_http_fields_find(&from->headers, "upgrade"))
+        return result;
+    for (uint32_t i = 0; !result && i < from->headers.count; i++) {
+        field header = field_at(&from->headers, i);
+        if (is_named(header, "upgrade"))
+            result = eddy_http_add_header(response, "Upgrade", header.value);
+    }
+    return result ? result : eddy_http_add_header(response, "Connection", "Upgrade");
 }
 
 const char **eddy_gateway_response_headers(const eddy_http_reader *from)

@@ -28,8 +28,16 @@ int eddy_gateway_copy_headers(eddy_http_response *response, const eddy_http_read
 /* Returns the same as a list, for eddy_free(). Fails with ENOMEM. */
 const char **eddy_gateway_response_headers(const eddy_http_reader *from);
 
+/*
+ * Some servers merge trailers with headers, so the client's mustn't bring back what `changes` has
+ * replaced. This keeps those names, if the request can have trailers. Fails with -ENOMEM.
+ */
+int eddy_gateway_keep_changed_names(eddy_http_buffer *names, const eddy_http_request *request,
+                                    const char *const *changes);
+
 /* These leave out what can't be a trailer, and fail only with -ENOMEM. */
-int eddy_gateway_copy_request_trailers(eddy_http_call *call, const eddy_http_reader *from);
+int eddy_gateway_copy_request_trailers(eddy_http_call *call, const eddy_http_reader *from,
+                                       const eddy_http_buffer *changed_names);
 int eddy_gateway_copy_response_trailers(eddy_http_response *response, const eddy_http_reader *from);
 
 #endif

@@ -161,6 +161,7 @@ TEST(headers, that_are_lists_count_on_every_line)
 TEST(headers, of_a_426_say_what_to_upgrade_to)
 {
     static const char refusal[] = "HTTP/1.1 426 Upgrade Required\r\nUpgrade: websocket\r\n"
+                                  "Upgrade: chat\r\n"
                                   "Connection: Upgrade\r\nContent-Length: 0\r\n\r\n";
     set_scene(loop, NULL);
     int client = client_saying(GET("/"));
@@ -189,6 +190,16 @@ TEST(bodies, stream_both_ways_with_hints_and_trailers)
     say(client, GET("/next"));
     CHECK_CONTAINS(hear_until(upstream, "\r\n\r\n"), "GET /next ");
     CHECK(scene.closes == 1 && scene.error == 0);
+}
+
+TEST(options, that_replace_a_header_keep_it_out_of_the_trailers)
+{
+    set_scene(loop, NULL);
+    scene.options.headers = EDDY_HTTP_HEADERS("User-Id", "7", "Cookie", "");
+    int client = client_saying(HEAD_OF("PUT /") "Transfer-Encoding: chunked\r\n\r\n");
+    int upstream = accept_request();
+    say(client, "0\r\nuser-id: 1\r\nUser_Id: 2\r\nCookie: c\r\nSum: 1\r\n\r\n");
+    CHECK_STR(hear_until(upstream, "\r\n\r\n"), "0\r\nSum: 1\r\n\r\n");
 }
 
 TEST(bodies, that_run_to_the_close_are_framed_anew)
