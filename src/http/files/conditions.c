@@ -8,8 +8,42 @@ typedef enum answer {
     YES,
 } answer;
 
+/* What the client is told, and so will ask about. */
+typedef struct validators {
+    /* With its quotes, but without "W/" or a terminator. */
+    const char *tag;
+    size_t tag_size;
+    bool is_weak;
+    int64_t modified, now;
+} validators;
+
+static validators validators_of(const file_version *version, const eddy_http_outgoing *own)
+{
+    validators told = {version->tag, strlen(version->tag), false, version->modified, version->now};
+    size_t size;
+    const char *value = eddy_http_outgoing_find(own, "etag", &size);
+    if (value) {
+        told.is_weak = strncmp(value, "W/", 2) == 0;
+        told.tag = told.is_weak ? value + 2 : value;
+        told.tag_size = size - (size_t)(told.tag - value);
+    }
+    char date[sizeof "Wednesday, 09-Nov-94 08:49:37 GMT"];
+    int64_t time;
+    if ((value = eddy_http_outgoing_find(own, "last-modified", &size)) && size < sizeof date) {
+        *eddy_http_put(date, value, size) = '\0';
+        if (eddy_http_parse_date(date, told.now, &time))
+            told.modified = time;
+    }
+    return told;
+}
+
+static bool is_tag(const char *text, size_t size, const validators *told)
+{
+    return size == told->tag_size && memcmp(text, told->tag, size) == 0;
+}
+
 /* A list may be spread over several headers, so this adds to the answer so far. */
-static answer match_tags(answer so_far, const char *list, const char *tag, bool allows_weak)
+static answer match_tags(answer so_far, const char *list, const validators *told, bool allows_weak)
 {
     if (so_far == YES || strcmp(list, "*") == 0)
         return YES;
@@ -20,7 +54,8 @@ static answer match_tags(answer so_far, const char *list, const char *tag, bool 
         const char *end = *list == '"' ? strchr(list + 1, '"') : NULL;
         if (!end)
             return NO;
-        if ((allows_weak || !is_weak) && strncmp(list, tag, strlen(tag)) == 0)
+        if ((allows_weak || !(is_weak || told->is_weak)) &&
+            is_tag(list, (size_t)(end + 1 - list), told))
             return YES;
         list = end + 1;
     }
@@ -30,15 +65,16 @@ static answer match_tags(answer so_far, const char *list, const char *tag, bool 
  * A later date isn't enough: an older file may have taken the place of the client's, and if a whole
  * folder was swapped, nothing in the file's status shows that.
  */
-static bool is_unchanged(const char *date, const file_version *version)
+static bool is_unchanged(const char *date, const validators *told)
 {
     int64_t time;
-    return date && eddy_http_parse_date(date, version->now, &time) && time == version->modified;
+    return date && eddy_http_parse_date(date, told->now, &time) && time == told->modified;
 }
 
-static bool is_same_version(const char *validator, const file_version *version)
+static bool is_same_version(const char *validator, const validators *told)
 {
-    return strcmp(validator, version->tag) == 0 || is_unchanged(validator, version);
+    return (*validator && !told->is_weak && is_tag(validator, strlen(validator), told)) ||
+           is_unchanged(validator, told);
 }
 
 /* A number that is too large counts as the largest. */
@@ -91,8 +127,9 @@ static void note_single(const char **slot, const char *value)
 }
 
 int eddy_http_judge_conditions(const eddy_http_request *request, const file_version *version,
-                               byte_range *range)
+                               const eddy_http_outgoing *own, byte_range *range)
 {
+    validators told = validators_of(version, own);
     answer matches = NOT_ASKED, is_known = NOT_ASKED;
     const char *name, *value, *ranges = NULL, *if_range = NULL, *modified = NULL,
                               *unmodified = NULL;
@@ -101,9 +138,9 @@ int eddy_http_judge_conditions(const eddy_http_request *request, const file_vers
             continue;
         size_t size = strlen(name);
         if (eddy_http_equals(name, size, "if-match"))
-            matches = match_tags(matches, value, version->tag, false);
+            matches = match_tags(matches, value, &told, false);
         else if (eddy_http_equals(name, size, "if-none-match"))
-            is_known = match_tags(is_known, value, version->tag, true);
+            is_known = match_tags(is_known, value, &told, true);
         else if (eddy_http_equals(name, size, "if-modified-since"))
             note_single(&modified, value);
         else if (eddy_http_equals(name, size, "if-unmodified-since"))
@@ -116,13 +153,13 @@ int eddy_http_judge_conditions(const eddy_http_request *request, const file_vers
     *range = (byte_range){0, version->size};
     int64_t limit;
     if (matches ? matches == NO
-                : unmodified && eddy_http_parse_date(unmodified, version->now, &limit) &&
-                      version->modified > limit)
+                : unmodified && eddy_http_parse_date(unmodified, told.now, &limit) &&
+                      told.modified > limit)
         return 412;
-    if (is_known ? is_known == YES : is_unchanged(modified, version))
+    if (is_known ? is_known == YES : is_unchanged(modified, &told))
         return 304;
     if (!ranges || strcmp(eddy_http_method(request), "GET") != 0 ||
-        (if_range && !is_same_version(if_range, version)))
+        (if_range && !is_same_version(if_range, &told)))
         return 200;
     return choose_range(ranges, version->size, range);
 }

@@ -3,6 +3,7 @@
 #define EDDY_HTTP_FILES_CONDITIONS_H
 
 #include "../message/date.h"
+#include "../message/outgoing.h"
 
 #include <eddy/http_server.h>
 
@@ -18,8 +19,11 @@ typedef struct byte_range {
     uint64_t start, length;
 } byte_range;
 
-/* Returns 200 or 206 with the range to send, or 304, 412 or 416. */
+/*
+ * Returns 200 or 206 with the range to send, or 304, 412 or 416. An ETag or a Last-Modified among
+ * the program's `own` headers counts in place of the file's.
+ */
 int eddy_http_judge_conditions(const eddy_http_request *request, const file_version *version,
-                               byte_range *range);
+                               const eddy_http_outgoing *own, byte_range *range);
 
 #endif

@@ -115,7 +115,7 @@ static void send_found(const waiter *self, eddy_http_response *response, const f
     const file_version *version = &file->version;
     byte_range range;
     char text[80];
-    int status = eddy_http_judge_conditions(self->request, version, &range);
+    int status = eddy_http_judge_conditions(self->request, version, &response->headers, &range);
     int error = status < 300 && !file->bytes ? check_spare_descriptor(file->fd) : 0;
     if (error) {
         eddy_http_answer_failure(response, 503, error, eddy_last_error());

@@ -143,19 +143,34 @@ int eddy_http_outgoing_add_list(eddy_http_outgoing *fields, const char *const *l
     return 0;
 }
 
+/* Returns the next value of that name from `*at` on, with its size, or NULL. */
+static const char *next_value(const eddy_http_buffer *lines, size_t *at, const char *name,
+                              size_t *size)
+{
+    while (*at < lines->size) {
+        const char *line = lines->data + *at;
+        size_t line_size = (size_t)((const char *)memchr(line, '\n', lines->size - *at) + 1 - line);
+        size_t name_size = eddy_http_span(line, EDDY_HTTP_TOKEN_CHAR);
+        *at += line_size;
+        *size = line_size - name_size - strlen(": \r\n");
+        if (eddy_http_equals(line, name_size, name))
+            return line + name_size + strlen(": ");
+    }
+    return NULL;
+}
+
+const char *eddy_http_outgoing_find(const eddy_http_outgoing *fields, const char *name,
+                                    size_t *size)
+{
+    return next_value(&fields->lines, &(size_t){0}, name, size);
+}
+
 bool eddy_http_outgoing_has(const eddy_http_outgoing *fields, const char *name, const char *value)
 {
-    const eddy_http_buffer *lines = &fields->lines;
-    for (size_t at = 0, size; at < lines->size; at += size) {
-        const char *line = lines->data + at;
-        size = (size_t)((const char *)memchr(line, '\n', lines->size - at) + 1 - line);
-        size_t name_size = eddy_http_span(line, EDDY_HTTP_TOKEN_CHAR);
-        size_t value_size = size - name_size - strlen(": \r\n");
-        if (eddy_http_equals(line, name_size, name) &&
-            (!value || (strlen(value) == value_size &&
-                        memcmp(line + name_size + strlen(": "), value, value_size) == 0)))
+    size_t at = 0, size;
+    for (const char *found; (found = next_value(&fields->lines, &at, name, &size));)
+        if (!value || (strlen(value) == size && memcmp(found, value, size) == 0))
             return true;
-    }
     return false;
 }
 

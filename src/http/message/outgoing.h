@@ -26,6 +26,10 @@ int eddy_http_outgoing_add(eddy_http_outgoing *fields, const char *name, const c
 /* Adds all of a list as EDDY_HTTP_HEADERS() makes it, or none. `list` may be NULL. */
 int eddy_http_outgoing_add_list(eddy_http_outgoing *fields, const char *const *list);
 
+/* Returns the first value of that name in the lines, which isn't terminated, or NULL. */
+const char *eddy_http_outgoing_find(const eddy_http_outgoing *fields, const char *name,
+                                    size_t *size);
+
 /* Returns true if one of the lines is a header of that name, with `value` unless that is NULL. */
 bool eddy_http_outgoing_has(const eddy_http_outgoing *fields, const char *name, const char *value);
 

@@ -16,11 +16,16 @@ int eddy_http_check_unattended(eddy_http_request *request)
 
 void eddy_http_answer_plainly(eddy_http_response *response, int status)
 {
+    /* The program's would be about the body that it had in mind. */
+    static const char *const of_another_body[] = {
+        "Content-Length", "Content-Encoding", "Content-Disposition", "ETag", "Last-Modified",
+    };
     char body[64];
     snprintf(body, sizeof body, "%s\n", eddy_http_reason_phrase(status));
     eddy_http_write_head(response, status, NULL);
     eddy_http_set_header(response, "Content-Type", "text/plain");
-    eddy_http_remove_header(response, "Content-Length");
+    for (size_t i = 0; i < sizeof of_another_body / sizeof *of_another_body; i++)
+        eddy_http_remove_header(response, of_another_body[i]);
     eddy_http_end_text(response, body);
 }
 

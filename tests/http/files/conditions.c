@@ -176,3 +176,50 @@ THREADED_TEST(changes, show_to_a_date_although_the_mtime_is_kept)
     }
     leave_scratch_folder();
 }
+
+static const char *const *own_headers;
+
+static void serve_with_own_headers(eddy_http_request *request, eddy_http_response *response,
+                                   void *arg)
+{
+    for (const char *const *header = own_headers; *header; header += 2)
+        CHECK_OK(eddy_http_add_header(response, header[0], header[1]));
+    eddy_http_serve_folder(request, "site",
+                           &(eddy_http_folder_options){.size = sizeof folder_options, .path = arg});
+}
+
+#define OWN_DATE "Sun, 06 Nov 1994 08:49:37 GMT"
+
+THREADED_TEST(conditions, go_by_the_programs_own_tag_and_date)
+{
+    open_site(loop);
+    folder_options.missing = serve_with_own_headers;
+    folder_options.arg = label("/a.txt");
+    own_headers = EDDY_HTTP_HEADERS("etag", "\"v1\"", "Last-Modified", OWN_DATE);
+    CHECK_EQ(status_of("/none", "If-Match: \"v1\"\r\n"), 200);
+    CHECK_EQ(status_of("/none", "If-Match: \"v10\"\r\n"), 412);
+    CHECK_EQ(status_of("/none", "If-Unmodified-Since: " OWN_DATE "\r\n"), 200);
+    CHECK_EQ(status_of("/none", "If-None-Match: \"v1\"\r\n"), 304);
+    CHECK_EQ(status_of("/none", "If-Modified-Since: " OWN_DATE "\r\n"), 304);
+    CHECK_EQ(status_of("/none", "Range: bytes=1-\r\nIf-Range: \"v1\"\r\n"), 206);
+
+    own_headers = EDDY_HTTP_HEADERS("ETag", "W/\"v1\"");
+    CHECK_EQ(status_of("/none", "If-None-Match: W/\"v1\"\r\n"), 304);
+    CHECK_EQ(status_of("/none", "If-Match: \"v1\"\r\n"), 412);
+    CHECK_EQ(status_of("/none", "Range: bytes=1-\r\nIf-Range: \"v1\"\r\n"), 200);
+    leave_scratch_folder();
+}
+
+THREADED_TEST(refusals, lack_the_headers_that_were_meant_for_the_file)
+{
+    open_site(loop);
+    folder_options.missing = serve_with_own_headers;
+    own_headers = EDDY_HTTP_HEADERS("Content-Encoding", "gzip", "Content-Disposition", "attachment",
+                                    "ETag", "\"v1\"", "Last-Modified", OWN_DATE, "Kept", "1");
+    folder_options.arg = label("/none.gz");
+    CHECK_CONTAINS(ask("GET", "/none", ""), " 404 Not Found\r\nKept: 1\r\n");
+    folder_options.arg = label("/a.txt");
+    CHECK_CONTAINS(ask("GET", "/none", "Range: bytes=99-\r\n"), " Satisfiable\r\nKept: 1\r\n");
+    CHECK_CONTAINS(ask("GET", "/none", ""), " 200 OK\r\nContent-Encoding: gzip\r\n");
+    leave_scratch_folder();
+}
