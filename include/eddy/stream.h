@@ -170,7 +170,8 @@ EDDY_API int eddy_stream_write_owned(eddy_stream *stream, const void *data, size
  * sendfile() where it can, though up to 16 KiB may be copied during this call. The caller may close
  * the descriptor at once, and its position doesn't move. If the file turns out shorter, the stream
  * fails with -EIO. The kernel refers to the file's bytes until the peer has read them, even after
- * `drain` or `close`, so replace such a file by renaming, and don't write over it.
+ * `drain` or `close`, so replace such a file by renaming, and don't write over it. The stream
+ * closes a duplicate of `fd`, which drops the process's fcntl() locks on the file; flock()'s stay.
  *
  * Returns as eddy_stream_write() does. With -EBADF, -EINVAL or -EMFILE the stream is as it was.
  */
