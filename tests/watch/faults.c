@@ -156,6 +156,10 @@ WATCH_TEST(faults, a_time_without_memory_ends_in_looking_again)
     make_folders("top");
     struct mirror *mirror = watch_tree(loop, "top");
     mirror->is_lenient = true;
+    /* A loop's first sleep needs memory, and quick jobs may have spared it one so far. */
+    eddy_count_pending(loop, EDDY_PENDING_JOB, 1);
+    CHECK_GE(eddy_tick(loop, EDDY_MS(1)), 0);
+    eddy_count_pending(loop, EDDY_PENDING_JOB, -1);
     fail_all_allocations(0);
     make_folders("top/new");
     settle(loop);
