@@ -69,7 +69,7 @@ static volatile sig_atomic_t running_test;
 
 static void kill_running_test(int signo)
 {
-    kill(running_test, SIGKILL);
+    kill((pid_t)running_test, SIGKILL);
 }
 
 /* The runner keeps the time, since a test may use the alarm itself. */

@@ -90,7 +90,7 @@ static inline const char *skip_usual(const char *at, const char *end, usual_kind
 {
     for (;; at += BLOCK_SIZE) {
         unsigned unusual = unusual_at(at, end, kind);
-        if (__builtin_expect(unusual, 1))
+        if (__builtin_expect(unusual != 0, 1))
             return at + __builtin_ctz(unusual);
     }
 }
