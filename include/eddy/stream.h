@@ -180,7 +180,7 @@ EDDY_API int eddy_stream_send_file(eddy_stream *stream, int fd, uint64_t offset,
 /** Returns how many bytes, those of files included, the kernel has yet to take. */
 EDDY_API uint64_t eddy_stream_queued(const eddy_stream *stream);
 
-/** Returns how many queued bytes a failure or a close has dropped, less any that a filter took. */
+/** Returns how many queued bytes a failure or a close has dropped, below filters too. */
 EDDY_API uint64_t eddy_stream_dropped(const eddy_stream *stream);
 
 /** Returns for how long the kernel has refused the queued output, or 0 if it hasn't. */

@@ -36,7 +36,10 @@ uint64_t eddy_stream_queued(const eddy_stream *stream)
 
 uint64_t eddy_stream_dropped(const eddy_stream *stream)
 {
-    return stream && stream->extras ? stream->extras->dropped : 0;
+    if (!stream)
+        return 0;
+    return (stream->extras ? stream->extras->dropped : 0) +
+           (stream->ops->dropped ? stream->ops->dropped(stream) : 0);
 }
 
 uint64_t eddy_stream_in_flight(const eddy_stream *stream)

@@ -345,6 +345,11 @@ static uint64_t queued(const eddy_stream *stream)
     return unsent(filter_of(stream)) + eddy_stream_queued(filter_of(stream)->below);
 }
 
+static uint64_t dropped(const eddy_stream *stream)
+{
+    return filter_of(stream)->carries_output ? eddy_stream_dropped(filter_of(stream)->below) : 0;
+}
+
 static int await_room(eddy_stream *stream, bool waiting)
 {
     eddy_filter *filter = filter_of(stream);
@@ -652,6 +657,7 @@ static const struct transport_ops filter_transport = {
     .close = close_filter,
     .fd = fd,
     .queued = queued,
+    .dropped = dropped,
     .flush = flush,
     .drop_output = drop_output,
     .stop = stop,

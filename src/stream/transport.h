@@ -88,6 +88,8 @@ struct transport_ops {
     ssize_t (*send_file)(eddy_stream *stream, struct file_part *part, size_t size);
     /* Returns how many bytes it has taken and has yet to give to the kernel. */
     uint64_t (*queued)(const eddy_stream *stream);
+    /* Returns how many of those a failure or a close has dropped. */
+    uint64_t (*dropped)(const eddy_stream *stream);
     /* The stream is closing, and has sent what it could. Returns true if this has made room. */
     bool (*flush)(eddy_stream *stream);
     /* It is about to get `close`: lets go of the program's buffers that it still holds. */

@@ -170,6 +170,30 @@ static void write_and_close(eddy_loop *loop, void *stream)
     eddy_stream_close(stream);
 }
 
+static void note_dropped(eddy_stream *stream, void *dropped)
+{
+    *(uint64_t *)dropped = eddy_stream_dropped(stream);
+}
+
+TEST(filters, what_is_dropped_below_one_counts_as_dropped)
+{
+    static const eddy_filter_ops nothing = {.size = sizeof nothing};
+    static const eddy_stream_handlers handlers = {.size = sizeof handlers, .close = note_dropped};
+    struct socket_pair pair = open_socket_pair();
+    uint64_t dropped = 0;
+    eddy_stream *stream =
+        eddy_stream_open(loop, hand_over(pair.near), EDDY_STREAM_DUPLEX, &handlers, &dropped);
+    CHECK(eddy_stream_push_filter(stream, &nothing, NULL));
+    CHECK_GE(eddy_stream_write_owned(stream, pattern(0), 5 * MB, NULL, NULL), 0);
+    tick_now(loop);
+    eddy_stream_close(stream);
+    RUN_UNTIL(loop, dropped);
+    size_t received = 0;
+    while (read_pattern(pair.far, &received))
+        await_fd(pair.far, POLLIN);
+    CHECK_EQ(received + dropped, 5 * MB);
+}
+
 TEST(filters, output_that_a_filter_still_holds_counts_as_lost_at_a_close)
 {
     eddy_stream *ends[2];

@@ -538,20 +538,6 @@ static void end_unanswered(eddy_http_call *call, int error, const char *message)
     }
 }
 
-/*
- * A server that refuses an upload and closes has unread input, so its close arrives as a reset. TLS
- * has an end of its own, which must have come.
- */
-static bool may_end_with_reset(const eddy_http_call *call)
-{
-    const eddy_http_reader *reader = &call->response.reader;
-    return reader->stage == EDDY_HTTP_BEFORE_CLOSE ||
-           (call->state == RECEIVING && reader->head.status >= 400 &&
-            reader->head.framing == EDDY_HTTP_BY_CLOSE && !call->request.url.is_secure &&
-            (call->request.framing.framing == EDDY_HTTP_BY_CHUNKS ||
-             call->request.framing.remaining));
-}
-
 static void on_end(pool_lease *lease, int error, const char *message)
 {
     eddy_http_call *call = holder_of(lease);
@@ -562,7 +548,8 @@ static void on_end(pool_lease *lease, int error, const char *message)
     else if (call->state == ANSWERED &&
              eddy_now(call->group->loop) - call->answered_at > PARTING_TIME)
         fail(call, -ECONNRESET, "the server answered, but went before it had the whole request");
-    else if (call->state != ANSWERED && error && !may_end_with_reset(call))
+    else if (call->state != ANSWERED && error &&
+             call->response.reader.stage != EDDY_HTTP_BEFORE_CLOSE)
         fail(call, error == -ENOMSG ? -EPROTO : -ECONNRESET, "%s", message);
     else if (eddy_http_read_end(&call->response.reader) != EDDY_HTTP_GOT_END)
         fail_on_fault(call);

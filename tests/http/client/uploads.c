@@ -20,25 +20,25 @@ static eddy_http_call *start_upload(struct scene *scene)
 TEST(uploads, an_early_answer_survives_a_reset)
 {
     static const char *const answers[] = {"HTTP/1.1 413 Too Large\r\nContent-Length: 2\r\n\r\nok",
-                                          "HTTP/1.0 413 Too Large\r\n\r\nok", OK_RESPONSE};
+                                          OK_RESPONSE};
     CHECK_OK(eddy_use_virtual_clock(loop));
     struct scene *scene = set_plain_scene(loop, NULL);
-    for (int round = 0; round < 6; round++) {
+    for (int round = 0; round < 4; round++) {
         start_upload(scene);
         int peer = accept_peer(loop, scene->listener);
         while (!is_readable(peer))
             tick_now(loop);
         /* With room for more, the client meets the reset by sending, before it reads. */
-        if (round / 3)
+        if (round / 2)
             CHECK_GE(read(peer, (char[65536]){0}, 65536), 1);
-        write_text(peer, answers[round % 3]);
+        write_text(peer, answers[round % 2]);
         reset_peer(peer);
         CHECK_OK(await_done(scene));
         CHECK_STR(scene->outcome.body, "ok");
     }
 }
 
-TEST(uploads, a_reset_ends_no_body_but_a_refusals)
+TEST(uploads, a_reset_ends_no_body_not_even_a_refusals)
 {
     if (is_on_libkqueue(loop))
         skip_test("libkqueue consumes a socket's error");
@@ -46,7 +46,7 @@ TEST(uploads, a_reset_ends_no_body_but_a_refusals)
     for (int has_body = 0; has_body < 2; has_body++) {
         eddy_http_call *call = start_call(scene, "/", CALL(.streams_body = has_body), NULL);
         int peer = accept_request(scene);
-        write_text(peer, has_body ? "HTTP/1.0 200 OK\r\n\r\npart" : "HTTP/1.0 404 No\r\n\r\npart");
+        write_text(peer, "HTTP/1.0 413 No\r\n\r\npart");
         RUN_UNTIL_NOW(loop, eddy_http_call_status(call));
         reset_peer(peer);
         CHECK_EQ(await_done(scene), -ECONNRESET);
