@@ -54,6 +54,12 @@ checks_passed() {
     [[ -z ${a_check_failed-} ]]
 }
 
+# make_certificate FILE KEY_FILE: for 127.0.0.1, signed by itself.
+make_certificate() {
+    quietly openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 1 \
+        -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -out "$1" -keyout "$2"
+}
+
 # bounded SECONDS COMMAND...
 bounded() {
     timeout --verbose --foreground --kill-after=10 "$@"
