@@ -101,6 +101,12 @@ EDDY_API void eddy_notify(eddy_loop *loop);
  */
 EDDY_API void eddy_reader_drained(eddy_loop *loop, int fd);
 
+/**
+ * Returns true if a time limit may fire after this tick's I/O. A reader must then not put off input
+ * that has come, since eddy_add_time_limit() promises that it goes first.
+ */
+EDDY_API bool eddy_time_limit_is_due(const eddy_loop *loop);
+
 /** Kinds of work that the core can't see for itself. */
 typedef enum eddy_pending {
     /** Keeps the loop alive. Unlike eddy_hold(), the program can't undo it by mistake. */

@@ -61,18 +61,25 @@ static void begin_tick(struct turns *turns, eddy_loop *loop)
     turns->owes = false;
 }
 
+/* Returns false if it is this one's turn. */
+static bool turn_away(struct turns *turns, struct descriptor *descriptor)
+{
+    if (turns->is_resting || (turns->is_for_the_owed && !(descriptor->flags & IS_OWED_A_TURN)))
+        return true;
+    if (turns->spent <= turns->budget)
+        return false;
+    descriptor->flags |= IS_OWED_A_TURN;
+    turns->owes = true;
+    return true;
+}
+
 bool eddy_turn_is_due(eddy_stream *stream, struct descriptor *descriptor)
 {
     struct turns *turns = &stream->group->layer->turns;
     if (!turns->is_in_tick)
         begin_tick(turns, stream->group->loop);
-    if (turns->is_resting || (turns->is_for_the_owed && !(descriptor->flags & IS_OWED_A_TURN)))
+    if (!eddy_time_limit_is_due(stream->group->loop) && turn_away(turns, descriptor))
         return false;
-    if (turns->spent > turns->budget) {
-        descriptor->flags |= IS_OWED_A_TURN;
-        turns->owes = true;
-        return false;
-    }
     descriptor->flags &= ~(unsigned)(IS_FLOODING | IS_OWED_A_TURN);
     return true;
 }

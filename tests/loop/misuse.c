@@ -225,6 +225,7 @@ TEST_ONCE(misuse, calls_for_layers_and_backends_survive_null)
     eddy_handler_end(NULL);
     CHECK(!eddy_handler_begin(NULL, NULL, NULL, 0, NULL));
     CHECK(!eddy_layer_state(NULL, NULL));
+    CHECK(!eddy_time_limit_is_due(NULL));
     CHECK(!eddy_fail_to_make(NULL));
     CHECK_EQ(eddy_fail_null(NULL), -EINVAL);
     CHECK_EQ(eddy_copy_sized(NULL, 8, NULL, NULL), -EINVAL);

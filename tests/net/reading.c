@@ -303,6 +303,21 @@ static void read_slowly(eddy_stream *stream, const char *data, size_t size, void
     flood->reads++;
     refill(flood);
     CHECK_OK(eddy_advance_clock(eddy_stream_loop(stream), EDDY_MS(1)));
+}
+
+static void open_floods(eddy_loop *loop, const eddy_stream_handlers *handlers)
+{
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    for (struct flood *flood = floods; flood < floods + FLOODS; flood++) {
+        flood->pair = open_socket_pair();
+        refill(flood);
+        open_stream(loop, flood->pair.near, handlers, flood);
+    }
+}
+
+static void read_beside_quiet(eddy_stream *stream, const char *data, size_t size, void *arg)
+{
+    read_slowly(stream, data, size, arg);
     /* Only its first read shows that a stream is a flood. */
     if (++flood_reads <= FLOODS)
         return;
@@ -312,17 +327,34 @@ static void read_slowly(eddy_stream *stream, const char *data, size_t size, void
 
 TEST(reading, slow_floods_take_even_turns_and_a_quiet_stream_goes_between_any_two)
 {
-    static const eddy_stream_handlers slow = {.size = sizeof slow, .data = read_slowly};
-    CHECK_OK(eddy_use_virtual_clock(loop));
-    for (struct flood *flood = floods; flood < floods + FLOODS; flood++) {
-        flood->pair = open_socket_pair();
-        refill(flood);
-        open_stream(loop, flood->pair.near, &slow, flood);
-    }
+    static const eddy_stream_handlers slow = {.size = sizeof slow, .data = read_beside_quiet};
+    open_floods(loop, &slow);
     struct socket_pair quiet = open_socket_pair();
     quiet_fd = quiet.far;
     open_stream(loop, quiet.near, &recording, &record);
     RUN_UNTIL(loop, flood_reads >= 10 * FLOODS);
     for (size_t i = 0; i < FLOODS; i++)
         CHECK_EQ(floods[i].reads, 10);
+}
+
+static void check_all_were_read(eddy_loop *loop, eddy_timer timer, void *has_fired)
+{
+    for (size_t i = 0; i < FLOODS; i++)
+        CHECK(floods[i].reads > 0);
+    *(bool *)has_fired = true;
+}
+
+TEST(reading, a_time_limit_comes_after_the_input_of_floods_that_wait_their_turn)
+{
+    static const eddy_stream_handlers slow = {.size = sizeof slow, .data = read_slowly};
+    open_floods(loop, &slow);
+    for (int ticks = 1; ticks <= 2 * FLOODS; ticks++) {
+        for (int i = 0; i < ticks; i++)
+            CHECK(tick_now(loop));
+        for (size_t i = 0; i < FLOODS; i++)
+            floods[i].reads = 0;
+        bool has_fired = false;
+        CHECK(eddy_add_time_limit(loop, 0, check_all_were_read, &has_fired));
+        RUN_UNTIL(loop, has_fired);
+    }
 }

@@ -168,6 +168,21 @@ void eddy_timers_run(eddy_loop *loop)
         eddy_wheel_cascade_early(wheel);
 }
 
+/* Those that expired in this tick are the last in their bucket. */
+static bool expired_in_this_tick(const timer_pool *pool, uint32_t index)
+{
+    return !timer_pool_is_free(pool, index) && !(pool->nodes[index].flags & TIMER_CONFIRMED);
+}
+
+bool eddy_time_limit_is_due(const eddy_loop *loop)
+{
+    if (!loop)
+        return false;
+    const timer_wheel *wheel = &loop->timers.wheel;
+    return wheel_has_expired(wheel) &&
+           !expired_in_this_tick(&wheel->pool, wheel->buckets[WHEEL_EXPIRED].first);
+}
+
 void eddy_timers_run_limits(eddy_loop *loop)
 {
     timer_set *timers = &loop->timers;
@@ -178,7 +193,7 @@ void eddy_timers_run_limits(eddy_loop *loop)
     for (eddy_timers_apply_log(timers); wheel_has_expired(wheel); eddy_timers_apply_log(timers)) {
         uint32_t first = wheel->buckets[WHEEL_EXPIRED].first;
         bool is_cancelled = timer_pool_is_free(pool, first);
-        if (!is_cancelled && !(pool->nodes[first].flags & TIMER_CONFIRMED)) {
+        if (expired_in_this_tick(pool, first)) {
             index = first;
             break;
         }
