@@ -152,9 +152,27 @@ static void add_case(const struct planner *planner, const struct workload *workl
     }
 }
 
-static bool is_wanted(const struct options *options, const struct workload_case *usual)
+static bool has_quick_case(const struct workload *workload)
 {
-    return options->quick ? usual->flags & QUICK : *options->workloads || !(usual->flags & LARGE);
+    const struct workload_case *usual = workload->cases;
+    while (usual->size && !(usual->flags & QUICK))
+        usual++;
+    return usual->size > 0;
+}
+
+static bool is_wanted(const struct options *options, const struct workload *workload,
+                      const struct workload_case *usual)
+{
+    if (!options->quick)
+        return *options->workloads || !(usual->flags & LARGE);
+    if (*options->workloads && !has_quick_case(workload))
+        return usual == workload->cases;
+    return usual->flags & QUICK;
+}
+
+static bool is_sized_by(const struct workload *workload, enum size_option option)
+{
+    return workload->noun && workload->size_option == option;
 }
 
 static void add_workload(const struct planner *planner, const struct workload *workload)
@@ -170,7 +188,7 @@ static void add_workload(const struct planner *planner, const struct workload *w
         return;
     }
     for (const struct workload_case *usual = workload->cases; usual->size; usual++) {
-        if (is_wanted(options, usual))
+        if (is_wanted(options, workload, usual))
             add_case(planner, workload, *usual);
     }
 }
@@ -181,7 +199,7 @@ static void check_active_fits(const struct options *options, const struct worklo
         return;
     size_t largest = 0;
     for (const struct workload_case *usual = workload->cases; usual->size; usual++) {
-        if (usual->size > largest && is_wanted(options, usual))
+        if (usual->size > largest && is_wanted(options, workload, usual))
             largest = usual->size;
     }
     if (options->sizes.count > 0)
@@ -192,16 +210,29 @@ static void check_active_fits(const struct options *options, const struct worklo
                      workload->name, largest);
 }
 
+static void warn_if_unused(const char *option, const struct counts *counts, bool is_used)
+{
+    if (counts->count > 0 && !is_used)
+        warn_user("%s is ignored, as none of these workloads takes it", option);
+}
+
 void plan_rows(struct results *results, const struct options *options, size_t fd_limit)
 {
     struct planner planner = {results, options, fd_limit};
+    bool takes_sizes = false, takes_threads = false, takes_active = false;
     check_workload_names(options->workloads);
     for (const struct workload *workload = catalog; workload->name; workload++) {
         if (*options->workloads && !is_listed(workload, options->workloads))
             continue;
         check_active_fits(options, workload);
         add_workload(&planner, workload);
+        takes_sizes |= is_sized_by(workload, SIZE_FROM_SIZES);
+        takes_threads |= is_sized_by(workload, SIZE_FROM_THREADS);
+        takes_active |= workload->has_active;
     }
+    warn_if_unused("--sizes", &options->sizes, takes_sizes);
+    warn_if_unused("--threads", &options->threads, takes_threads);
+    warn_if_unused("--active", &options->active, takes_active);
     if (results->row_count == 0)
         give_up("nothing is left to measure");
 }

@@ -163,6 +163,25 @@ class Options(BenchTest):
             sizes = [row["size"] for row in rows if row["workload"] == "timer-restart"]
             self.assertEqual(max(sizes), largest)
 
+    def test_quick_runs_every_workload_that_is_named(self):
+        arguments = (*BRIEF, "--quick", "-b", "default", "-w", "deferred,emit,pipe")
+        rows = self.report(*arguments, program=self.install(eddy=answering(1)))["rows"]
+        self.assertCountEqual(
+            [(row["workload"], row["size"]) for row in rows],
+            [("deferred", 1000), ("emit", 1), ("pipe", 64)],
+        )
+
+    def test_an_option_that_no_workload_takes_is_reported(self):
+        program = self.install(eddy=answering(1))
+        for workloads, ignored in [
+            ("signal,udp-echo", ["--sizes", "--threads", "--active"]),
+            ("threads-echo", ["--sizes", "--active"]),
+            ("post,chain", []),
+        ]:
+            arguments = (*BRIEF, "-b", "default", "-w", workloads, "-s2", "-t2", "-a2")
+            warnings = run(*arguments, program=program).stderr.splitlines()
+            self.assertEqual([line.split()[1] for line in warnings], ignored)
+
     def test_peers_none_leaves_the_backends(self):
         report = self.report(*BRIEF, "-p", "none", "-w", "deferred", "-s", "1")
         self.assertEqual([entry["backend"] for entry in report["results"]], self.available("eddy"))
