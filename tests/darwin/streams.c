@@ -56,7 +56,7 @@ TEST(streams, descriptors_wait_for_room)
     CHECK_OK(eddy_stream_write_fds(stream, "x", 1, &fd, 1));
     RUN_UNTIL(loop, darwin.refusals);
     darwin.is_too_full_for_fds = false;
-    RUN_UNTIL(loop, !eddy_stream_queued(stream));
+    RUN_UNTIL(loop, record.errors || !eddy_stream_queued(stream));
     CHECK_EQ(record.errors, 0);
     CHECK_STR(read_text(pair.far), "x");
 }
@@ -114,7 +114,7 @@ TEST(streams, a_shared_pipe_still_raises_sigpipe_for_others)
     eddy_stream *stream = eddy_stream_open(
         loop, ends.writer, EDDY_STREAM_WRITE | EDDY_STREAM_BORROW, &recording, &record);
     CHECK_OK(eddy_stream_write(stream, "x", 1));
-    RUN_UNTIL(loop, !eddy_stream_queued(stream));
+    RUN_UNTIL(loop, record.errors || !eddy_stream_queued(stream));
     CHECK_EQ(fcntl(ends.writer, F_GETNOSIGPIPE), 0);
     close(ends.reader);
     CHECK_OK(eddy_stream_write(stream, "y", 1));
