@@ -209,7 +209,7 @@ static void draw_point(const struct chart *chart, const struct row *row,
     else
         with_commas((size_t)llround(figure->median / 1000), label);
     const struct figure *peer = figure_of(row, chart->contender, SERIES_PEER);
-    if (peer && fabs(y - y_of(chart, peer->median)) < HEAD_ROOM)
+    if (peer && fabs(y - y_of(chart, peer->median)) < (double)HEAD_ROOM)
         y = fmin(y, y_of(chart, peer->median));
     draw_text(chart, x, y - 9, "class='value' text-anchor='middle'", label);
 }
@@ -237,7 +237,7 @@ static void draw_series(const struct chart *chart, enum series series)
             continue;
         bool is_labelled = series == SERIES_OWN && x_of(chart, row->size) >= free_from;
         if (is_labelled)
-            free_from = x_of(chart, row->size) + (1.6 * SIDE_ROOM);
+            free_from = x_of(chart, row->size) + (1.6 * (double)SIDE_ROOM);
         draw_point(chart, row, figure, series, is_labelled);
     }
 }
@@ -247,7 +247,7 @@ static void draw_line_of_panels(struct chart *chart)
     char number[WORD_SIZE];
     char title[LABEL_SIZE];
     (void)snprintf(title, sizeof title, "%s active", with_commas(chart->active, number));
-    draw_text(chart, -(chart->top + (PANEL_HEIGHT / 2.0)), 20,
+    draw_text(chart, -(chart->top + ((double)PANEL_HEIGHT / 2)), 20,
               "transform='rotate(-90)' text-anchor='middle' font-weight='bold'", title);
     for (int i = 0; i < chart->column_count; i++) {
         chart->contender = chart->columns[i];
@@ -256,7 +256,7 @@ static void draw_line_of_panels(struct chart *chart)
                        chart->contender->role & ROLES_EDDY ? "eddy on " : "",
                        chart->contender->name);
         if (chart->top == TOP)
-            draw_text(chart, chart->left + (PANEL_WIDTH / 2.0), TOP - 9,
+            draw_text(chart, chart->left + ((double)PANEL_WIDTH / 2), TOP - 9,
                       "text-anchor='middle' font-weight='bold'", title);
         emit(chart, "<rect class='panel' x='%d' y='%d' width='%d' height='%d'/>\n", chart->left,
              chart->top, PANEL_WIDTH, PANEL_HEIGHT);
@@ -309,7 +309,7 @@ void write_svg(FILE *out, const struct results *results)
     draw_heading(&chart);
     for (; (chart.active = next_active(&chart, chart.active)); chart.top += LINE_STEP)
         draw_line_of_panels(&chart);
-    draw_text(&chart, LEFT + (chart.column_count * COLUMN_STEP / 2.0), chart.top,
+    draw_text(&chart, (double)LEFT + (chart.column_count * COLUMN_STEP / 2.0), chart.top,
               "text-anchor='middle'", "watched descriptors");
     emit(&chart, "</svg>\n");
 }

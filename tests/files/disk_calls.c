@@ -132,6 +132,13 @@ static size_t cut(size_t size, int fault)
     return fault == SHORT_TRANSFER ? (size + 1) / 2 : size;
 }
 
+/* Unless TSan sees each descriptor opened and closed, it takes a reused number for a race. */
+#if SANITIZE_THREAD
+#define SEEN(name) (__extension__(__typeof__(&(name))) dlsym(RTLD_DEFAULT, "__interceptor_" #name))
+#else
+#define SEEN(name) REAL(name)
+#endif
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 
 int open(const char *path, int flags, ...)
@@ -140,7 +147,7 @@ int open(const char *path, int flags, ...)
     va_start(arguments, flags);
     mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
-    return DRAW(-1, 0) ? -1 : REAL(open)(path, flags, mode);
+    return DRAW(-1, 0) ? -1 : SEEN(open)(path, flags, mode);
 }
 
 ssize_t read(int fd, void *buffer, size_t size)
@@ -251,7 +258,7 @@ int fchmod(int fd, mode_t mode)
 int close(int fd)
 {
     int fault = (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY ? 0 : DRAW(fd, 0);
-    int result = REAL(close)(fd);
+    int result = SEEN(close)(fd);
     if (fault)
         errno = fault;
     return fault ? -1 : result;

@@ -274,11 +274,3 @@ THREADED_TEST_ONCE(faults, a_read_that_bypasses_the_cache_goes_to_a_thread)
     CHECK_OK(memcmp(buffer, pattern(), sizeof buffer));
     finish(loop);
 }
-
-/* TSan misses the replaced calls that open and close, and takes a reused descriptor for a race. */
-const char *__tsan_default_suppressions(void);
-
-const char *__tsan_default_suppressions(void)
-{
-    return "race:closedir\n";
-}

@@ -3,10 +3,10 @@
 
 #include "files/conditions.h"
 
-static const char *fields[16];
+static const char *headers[16];
 static size_t field_count;
 
-/* These two stand in for a server's request. */
+/* These three stand in for a server's request and the program's own headers. */
 const char *eddy_http_method(const eddy_http_request *request)
 {
     return "GET";
@@ -17,9 +17,20 @@ bool eddy_http_header_at(const eddy_http_request *request, size_t index, const c
 {
     if (2 * index + 1 >= field_count)
         return false;
-    *name = fields[2 * index];
-    *value = fields[2 * index + 1];
+    *name = headers[2 * index];
+    *value = headers[2 * index + 1];
     return true;
+}
+
+const char *eddy_http_outgoing_find(const eddy_http_outgoing *fields, const char *name,
+                                    size_t *size)
+{
+    for (size_t i = 0; i + 1 < field_count; i += 2)
+        if (strcmp(headers[i], name) == 0) {
+            *size = strlen(headers[i + 1]);
+            return headers[i + 1];
+        }
+    return NULL;
 }
 
 static void check_date(const char *text)
@@ -39,16 +50,16 @@ void try_input(const char *text, size_t size)
 {
     take_choices(&text, &size);
     /* Each line is a block of its own, so that reading past its end shows. */
-    char *lines[sizeof fields / sizeof *fields];
-    for (field_count = 0; *text && field_count < sizeof fields / sizeof *fields; field_count++) {
+    char *lines[sizeof headers / sizeof *headers];
+    for (field_count = 0; *text && field_count < sizeof headers / sizeof *headers; field_count++) {
         size_t length = strcspn(text, "\n");
-        fields[field_count] = lines[field_count] = strndup(text, length);
-        check_date(fields[field_count]);
+        headers[field_count] = lines[field_count] = strndup(text, length);
+        check_date(headers[field_count]);
         text += length + (text[length] != '\0');
     }
     file_version version = {.size = choose(200), .modified = 784111777, .tag = "\"tag\""};
     byte_range range;
-    int status = eddy_http_judge_conditions(NULL, &version, &range);
+    int status = eddy_http_judge_conditions(NULL, &version, NULL, &range);
     if (status == 206)
         REQUIRE(range.length && range.start < version.size &&
                 range.length <= version.size - range.start);

@@ -24,6 +24,6 @@ struct visit_plan {
 };
 
 /* Runs the clients, and returns how many of them vanished. */
-size_t run_visitors(const struct visit_plan *plan);
+size_t run_visitors(const struct visit_plan *given);
 
 #endif

@@ -57,7 +57,9 @@ static size_t spoil_each_call(eddy_loop *loop, enum link_kind kind, unsigned fau
 THREADED_TEST(streams, each_system_call_may_fail)
 {
     for (enum link_kind kind = 0; kind < LINK_KINDS; kind++)
-        for (unsigned fault = 0; fault < FAULTS; fault++)
+        /* Nothing splices through a filter, and the bulk would make thousands of calls. */
+        for (unsigned fault = 0; fault < FAULTS && !(kind == LINK_SPLICED && is_filtered());
+             fault++)
             CHECK_GE(spoil_each_call(loop, kind, fault), kind == LINK_IN_MEMORY ? 0 : 2);
 }
 

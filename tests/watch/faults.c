@@ -333,6 +333,8 @@ static void cause_events(eddy_loop *loop, const int files[2], int count)
 
 WATCH_TEST_ONCE(excess, events_that_wait_for_a_busy_pool_are_bounded)
 {
+    if (!ON_INOTIFY)
+        skip_test("kqueue merges a file's events, so these few files never reach the limit");
     make_folders("top");
     const int files[] = {close_after_test(open("top/a", O_WRONLY | O_CREAT, 0666)),
                          close_after_test(open("top/b", O_WRONLY | O_CREAT, 0666))};
