@@ -50,6 +50,7 @@ eddy_bench = executable(
   bench_driver_sources,
   bench_catalogs,
   dependencies: [cc.find_library('m', required: false), eddy_dep],
+  include_directories: 'driver',
   # Not the archive, which is a thin one: zig's linker can't read those.
   objects: bench_driver.extract_all_objects(recursive: false),
   install: true,
