@@ -2,9 +2,11 @@
 #ifndef EDDY_CORE_FORK_H
 #define EDDY_CORE_FORK_H
 
+#include "base/compiler.h"
+
 #include <stdatomic.h>
 
-extern __attribute__((visibility("hidden"))) atomic_uint eddy_forks;
+extern HIDDEN atomic_uint eddy_forks;
 
 /* Starts counting forks, once for the process. */
 int eddy_watch_forks(void);

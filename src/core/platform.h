@@ -2,14 +2,10 @@
 #ifndef EDDY_CORE_PLATFORM_H
 #define EDDY_CORE_PLATFORM_H
 
+#include "base/compiler.h"
 #include "base/spin.h"
 
 #include <eddy/loop.h>
-
-#define likely(condition)   __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define ALWAYS_INLINE       __attribute__((always_inline)) inline
-#define NOINLINE            __attribute__((noinline))
 
 /* Opens a non-blocking read end and write end, which may be one descriptor. Fails with -1. */
 int eddy_open_wake_channel(int fds[2]);

@@ -4,6 +4,7 @@
  */
 #include "launch.h"
 
+#include "base/compiler.h"
 #include "base/thread.h"
 #include "config.h"
 #include "darwin_spawn.h"
@@ -122,7 +123,7 @@ static enum step become_program(const attempt *launch)
 }
 
 /* It needs a frame of its own, below the one that the parent returns to. */
-static __attribute__((noinline)) int run_child(attempt *launch)
+static NOINLINE int run_child(attempt *launch)
 {
     launch->shares_memory = true;
     failure failed = {.step = become_program(launch)};
@@ -132,7 +133,7 @@ static __attribute__((noinline)) int run_child(attempt *launch)
 
 /* The parent. */
 
-static __attribute__((noinline)) pid_t make_child(attempt *launch)
+static NOINLINE pid_t make_child(attempt *launch)
 {
     /* Another user mustn't share our memory, and libc would change the user of all our threads. */
     /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */

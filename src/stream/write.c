@@ -1,6 +1,8 @@
 /* The ways to write, beyond a plain copy. */
 #include "stream.h"
 
+#include "base/compiler.h"
+
 #include <errno.h>
 #include <stdarg.h>
 
@@ -30,7 +32,7 @@ static char *room_at_end(const struct output *output, size_t size)
     return last && last->room && last->room >= size ? last->data + last->length : NULL;
 }
 
-static __attribute__((noinline)) char *make_room(eddy_stream *stream, size_t size)
+static NOINLINE char *make_room(eddy_stream *stream, size_t size)
 {
     struct output *output = eddy_output_admit(stream, size);
     if (!output)
@@ -63,7 +65,7 @@ char *eddy_stream_reserve(eddy_stream *stream, size_t size)
 
 /* A queue of chunks that were reserved for the worst case and are nearly empty would escape its
  * limits. */
-static __attribute__((noinline)) int commit_new_chunk(eddy_stream *stream, size_t size)
+static NOINLINE int commit_new_chunk(eddy_stream *stream, size_t size)
 {
     struct output *output = stream->output;
     struct chunk *chunk = output->reserved;

@@ -2,6 +2,8 @@
 #ifndef EDDY_HTTP_BLOCKS_H
 #define EDDY_HTTP_BLOCKS_H
 
+#include "base/compiler.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -80,7 +82,7 @@ static inline text_block block_at(const char *at)
 static inline unsigned unusual_at(const char *at, const char *end, usual_kind kind)
 {
     const char *last = end - BLOCK_SIZE;
-    if (__builtin_expect(at <= last, 1))
+    if (likely(at <= last))
         return unusual_in(block_at(at), kind);
     return (unusual_in(block_at(last), kind) | ~0U << BLOCK_SIZE) >> (at - last) & 0xffff;
 }
@@ -90,7 +92,7 @@ static inline const char *skip_usual(const char *at, const char *end, usual_kind
 {
     for (;; at += BLOCK_SIZE) {
         unsigned unusual = unusual_at(at, end, kind);
-        if (__builtin_expect(unusual != 0, 1))
+        if (likely(unusual != 0))
             return at + __builtin_ctz(unusual);
     }
 }

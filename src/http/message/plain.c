@@ -6,6 +6,8 @@
 #include "reader.h"
 #include "syntax.h"
 
+#include "base/compiler.h"
+
 /* Returns the line's CRLF, or NULL if anything else that isn't text comes first. */
 static inline const char *find_line_end(const char *at, const char *end)
 {
@@ -63,7 +65,7 @@ static bool take_status_line(eddy_http_reader *reader, const char *at, const cha
 static inline const char *take_name(const char *at, const char *stop, const char *end)
 {
     const char *colon = skip_usual(at, end, USUAL_IN_NAME);
-    for (; __builtin_expect(memcmp(colon, ": ", 2) != 0, 0); colon++)
+    for (; unlikely(memcmp(colon, ": ", 2) != 0); colon++)
         if (!eddy_http_char_is(*colon, EDDY_HTTP_TOKEN_CHAR))
             return NULL;
     const char *value = colon + strlen(": ");

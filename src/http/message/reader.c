@@ -1,5 +1,6 @@
 #include "reader.h"
 
+#include "base/compiler.h"
 #include "base/list.h"
 #include "repair.h"
 #include "syntax.h"
@@ -400,8 +401,7 @@ static void read_trailers(eddy_http_reader *reader, const char **at, const char 
 }
 
 /* Inlined, it would cost every plain head some registers. */
-static __attribute__((noinline)) eddy_http_event read_on(eddy_http_reader *reader, const char **at,
-                                                         const char *end)
+static NOINLINE eddy_http_event read_on(eddy_http_reader *reader, const char **at, const char *end)
 {
     while (reader->stage < EDDY_HTTP_AT_END) {
         if (*at == end)
@@ -441,7 +441,7 @@ size_t eddy_http_read_spliced(eddy_http_reader *reader, eddy_stream *from)
 }
 
 /* Tries the first input as a plain head. */
-static __attribute__((noinline, flatten)) eddy_http_event
+static NOINLINE __attribute__((flatten)) eddy_http_event
 read_first(eddy_http_reader *reader, const char **at, const char *end)
 {
     const char *rest = eddy_http_read_plain_head(reader, *at, within_limit(reader, 0, *at, end));

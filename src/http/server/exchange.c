@@ -3,6 +3,8 @@
 #include "../message/observed.h"
 #include "log.h"
 
+#include "base/compiler.h"
+
 #include <eddy/clock.h>
 
 enum {
@@ -490,7 +492,7 @@ static void recall_failure(const eddy_http_response *response)
         eddy_fail(-response->error, "%s", response->failure);
 }
 
-static __attribute__((noinline)) void enter_in_log(http_exchange *exchange)
+static NOINLINE void enter_in_log(http_exchange *exchange)
 {
     eddy_http_request *request = &exchange->request;
     if (request->reader.stage == EDDY_HTTP_BEFORE_HEAD) {

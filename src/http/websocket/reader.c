@@ -3,6 +3,8 @@
 #include "mask.h"
 #include "utf8.h"
 
+#include "base/compiler.h"
+
 #include <eddy/http_websocket.h>
 
 enum {
@@ -111,8 +113,8 @@ static ws_fault check_text(ws_reader *reader, size_t from)
     return reader->utf8 == UTF8_BROKEN ? FAULT_UTF8 : FAULT_NONE;
 }
 
-static __attribute__((noinline)) ws_fault take_compressed(ws_reader *reader, const ws_rules *rules,
-                                                          const char *data, size_t size)
+static NOINLINE ws_fault take_compressed(ws_reader *reader, const ws_rules *rules, const char *data,
+                                         size_t size)
 {
     ws_fault fault = FAULT_NONE;
     for (size_t at = 0; at < size && !fault; at += INFLATE_PIECE) {

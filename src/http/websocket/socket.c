@@ -5,6 +5,8 @@
 #include "mask.h"
 #include "outgoing.h"
 
+#include "base/compiler.h"
+
 enum {
     /* A frame is queued in pieces that a stream has spare memory for. A multiple of a key's size.
      */
@@ -175,8 +177,8 @@ static EDDY_COLD int write_early(eddy_websocket *socket, unsigned first, const c
 }
 
 /* A message has a copy of this to itself, and every other frame goes through write_other(). */
-static inline __attribute__((always_inline)) int write_frame(eddy_websocket *socket, unsigned first,
-                                                             const char *data, size_t size)
+static ALWAYS_INLINE int write_frame(eddy_websocket *socket, unsigned first, const char *data,
+                                     size_t size)
 {
     const char *key = NULL;
     first |= FRAME_FINAL;
@@ -203,8 +205,8 @@ static inline __attribute__((always_inline)) int write_frame(eddy_websocket *soc
     }
 }
 
-static __attribute__((noinline)) int write_other(eddy_websocket *socket, unsigned first,
-                                                 const char *data, size_t size)
+static NOINLINE int write_other(eddy_websocket *socket, unsigned first, const char *data,
+                                size_t size)
 {
     return write_frame(socket, first, data, size);
 }
@@ -613,8 +615,7 @@ static inline int tell_sender(eddy_websocket *socket, int result)
     return result;
 }
 
-static __attribute__((noinline)) int write_packed(eddy_websocket *socket, unsigned window,
-                                                  ws_outgoing message)
+static NOINLINE int write_packed(eddy_websocket *socket, unsigned window, ws_outgoing message)
 {
     bool keeps_context = socket->profile->settings.compression.keeps_context;
     if ((keeps_context && !make_extras(socket)) ||
