@@ -5,11 +5,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A pass over the list prefetches the timer that is this many entries ahead. */
-enum {
-    LOOK_AHEAD = 24
-};
-
 typedef struct due_entry {
     uint64_t key;
     /* The node's index, which its generation joins once the timer is known to be due. */

@@ -117,7 +117,7 @@ void eddy_timer_pool_take_spares(timer_pool *pool)
             *--spare = base + (uint32_t)__builtin_ctzll(open);
         *taken = ~open;
     }
-    block->used = block->used + count;
+    block->used += count;
     if (block->used == BLOCK_NODES)
         pool->first_open = block->next_open;
 }

@@ -45,8 +45,7 @@ static inline bool may_share(const sharing_rule *rule, eddy_ns delay)
     return likely(delay > rule->longer_than) || (delay == 0 && rule->precise_left == 0);
 }
 
-/* Whether an arming needs no clock and fits in the log. Such a call is done without a stack frame.
- */
+/* Whether an arming needs no clock and fits in the log. Such a call needs no stack frame. */
 static inline bool is_quick(const timer_set *timers, eddy_ns delay)
 {
     return may_share(&timers->sharing, delay) && timers->log_end != timers->log_last;

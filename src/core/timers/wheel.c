@@ -10,7 +10,9 @@ enum {
     FIRST_CASCADED_LEVEL = 5,
     /* How many timers of a crowded bucket are moved at a time. */
     SLICE = 256,
+    /* How far ahead a walk prefetches: in the array of links, and in the due list. */
     LINKS_AHEAD = 256,
+    ENTRIES_AHEAD = 24,
     /* Fewer timers than this are gathered with their neighbours, even if they are in order. */
     SHORTEST_QUEUE = 32,
 };
@@ -279,8 +281,8 @@ static void keep_due(timer_wheel *wheel, uint64_t end)
     due_entry *kept = wheel->due.entries;
     wheel_reach reach = {0};
     for (const due_entry *each = kept, *last = each + wheel->due.count; each < last; each++) {
-        if (last - each > LOOK_AHEAD)
-            timer_pool_prefetch(nodes, generations, (uint32_t)each[LOOK_AHEAD].id);
+        if (last - each > ENTRIES_AHEAD)
+            timer_pool_prefetch(nodes, generations, (uint32_t)each[ENTRIES_AHEAD].id);
         uint32_t index = (uint32_t)each->id;
         timer_node *node = &nodes[index];
         uint64_t deadline = node->deadline, generation = generations[index];
@@ -368,7 +370,7 @@ static bool is_queue(timer_wheel *wheel, unsigned id, uint64_t now)
     return next_start > earlier(now, bucket->latest);
 }
 
-/* Collects a slice from the front of such a bucket. The cursor enters it, so no node will. */
+/* Collects a slice from the front of such a bucket. */
 static void collect_from_queue(timer_wheel *wheel, unsigned id, uint64_t now)
 {
     wheel_bucket *bucket = &wheel->buckets[id];
@@ -395,6 +397,7 @@ static void collect_from_queue(timer_wheel *wheel, unsigned id, uint64_t now)
     } else {
         mark_empty(wheel, id);
     }
+    /* With the cursor in the slot, no new timer can join it ahead of the bucket's new start. */
     advance_cursor(wheel, earlier(now, bucket->count ? bucket->start : bucket->latest));
 }
 
