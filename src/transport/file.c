@@ -177,6 +177,8 @@ static bool stream_readable(eddy_loop *loop, int fd, void *arg)
     (void)loop;
     eddy_stream *stream = arg;
     struct file *file = file_of(stream);
+    if (!descriptor_may_read(stream, &file->descriptor))
+        return true;
     if (!file->operations) {
         struct chunk *chunk = descriptor_read_buffer(stream);
         if (!chunk)

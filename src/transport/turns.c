@@ -16,8 +16,7 @@ enum {
 
 eddy_ns eddy_turn_begin(eddy_stream *stream)
 {
-    if (stream->ops->descriptor)
-        stream->ops->descriptor(stream)->flags |= IS_FLOODING;
+    stream->ops->descriptor(stream)->flags |= IS_FLOODING;
     return eddy_now(stream->group->loop);
 }
 

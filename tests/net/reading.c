@@ -337,6 +337,32 @@ TEST(reading, slow_floods_take_even_turns_and_a_quiet_stream_goes_between_any_tw
         CHECK_EQ(floods[i].reads, 10);
 }
 
+static void read_file_beside_quiet(eddy_stream *stream, const char *data, size_t size, void *arg)
+{
+    if (size > 64 * 1024)
+        skip_test("files are read by threads here");
+    CHECK_OK(eddy_advance_clock(eddy_stream_loop(stream), EDDY_MS(1)));
+    if (++flood_reads <= FLOODS)
+        return;
+    CHECK_EQ(record.received, quiet_bytes_sent++);
+    write_text(quiet_fd, "x");
+}
+
+TEST(reading, files_take_turns_as_other_floods_do)
+{
+    static const eddy_stream_handlers slow = {.size = sizeof slow, .data = read_file_beside_quiet};
+    CHECK_OK(eddy_use_virtual_clock(loop));
+    struct socket_pair quiet = open_socket_pair();
+    quiet_fd = quiet.far;
+    open_stream(loop, quiet.near, &recording, &record);
+    for (size_t i = 0; i < FLOODS; i++) {
+        int file = open_temporary_file("");
+        CHECK_EQ(pwrite(file, pattern(0), MB, 0), MB);
+        CHECK(eddy_stream_open(loop, hand_over(file), EDDY_STREAM_READ, &slow, NULL));
+    }
+    RUN_UNTIL(loop, flood_reads >= 5 * FLOODS);
+}
+
 static void check_all_were_read(eddy_loop *loop, eddy_timer timer, void *has_fired)
 {
     for (size_t i = 0; i < FLOODS; i++)
