@@ -22,8 +22,13 @@ enum {
     /* Its last read was a large one, so the next waits its turn; and it has been turned away. */
     IS_FLOODING = 1 << 5,
     IS_OWED_A_TURN = 1 << 6,
-    /* Each transport numbers its own flags from here. */
-    FIRST_OWN_FLAG = 1 << 8,
+    SOCKET_IS_TCP = 1 << 7,
+    /* The peer's end has been read, so no input can have the close reset the connection. */
+    SOCKET_HAS_MET_END = 1 << 8,
+    /* The last read was a large one, so the next can be larger still, or be spliced. */
+    SOCKET_IS_BULKY = 1 << 9,
+    /* Its last chance to splice was taken. */
+    SOCKET_HAS_SPLICED = 1 << 10,
 };
 
 /* Is somebody else to go on using it, whom a shutdown, a reset or dropped input would hit? */
@@ -88,10 +93,6 @@ static inline struct chunk *descriptor_read_buffer(eddy_stream *stream)
 
 /* socket.c: its state is the stream's `transport.descriptor`. */
 extern const struct transport_ops eddy_socket_transport;
-
-enum {
-    SOCKET_IS_TCP = FIRST_OWN_FLAG
-};
 
 /* file.c: regular files and disks. */
 eddy_stream *eddy_file_stream(struct stream_group *group, struct descriptor descriptor,

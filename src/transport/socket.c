@@ -9,13 +9,6 @@
 
 #include <poll.h>
 
-enum {
-    /* The peer's end has been read, so no input can have the close reset the connection. */
-    SOCKET_HAS_MET_END = SOCKET_IS_TCP << 1,
-    /* The last read was a large one, so the next can be larger still, or be spliced. */
-    SOCKET_IS_BULKY = SOCKET_IS_TCP << 2,
-};
-
 static struct descriptor *descriptor_of(eddy_stream *stream)
 {
     return &stream->transport.descriptor;
@@ -61,7 +54,7 @@ static bool stream_readable(eddy_loop *loop, int fd, void *arg)
         eddy_passing_read(stream, chunk);
     } else if (chunk) {
         ssize_t result = recv(fd, chunk->data, chunk->room, MSG_DONTWAIT);
-        if (result >= CHUNK_MAX / 2)
+        if (result >= FLOOD_READ)
             descriptor_of(stream)->flags |= SOCKET_IS_BULKY;
         else if (!result)
             descriptor_of(stream)->flags |= SOCKET_HAS_MET_END;

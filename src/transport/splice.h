@@ -4,11 +4,6 @@
 
 #include "descriptor.h"
 
-enum {
-    /* Among a socket's flags: its last chance to splice was taken. */
-    SOCKET_HAS_SPLICED = SOCKET_IS_TCP << 8
-};
-
 /*
  * For a socket that is readable, and whose last read was a large one. Returns false if the input is
  * still to be read in the usual way. A pipe splices only if it `takes_bulk`.
