@@ -73,7 +73,7 @@ static ssize_t send_parcel(eddy_stream *stream, struct file_part *part, size_t s
     }
     ssize_t result;
     do
-        result = eddy_socket_send(stream_fd(stream), &message);
+        result = eddy_socket_send(stream_fd(stream), &message, false);
     while (result == -EINTR);
     /* macOS says this while the peer's buffer has no room for the descriptors. */
     if (result == -EMSGSIZE)

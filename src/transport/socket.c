@@ -72,20 +72,15 @@ static int set_reading(eddy_stream *stream, bool reading)
     return eddy_descriptor_set_reading(stream, descriptor_of(stream), reading, stream_readable);
 }
 
-static int hint_for(const eddy_stream *stream, enum send_sequel sequel)
-{
-    return sequel == SEQUEL_NOTHING || is_shared(stream) ? 0 : EDDY_SEND_MORE;
-}
-
 static ssize_t send_pieces(eddy_stream *stream, const struct iovec *pieces, size_t count,
                            enum send_sequel sequel)
 {
     struct msghdr message = {.msg_iov = (struct iovec *)(uintptr_t)pieces,
-                             .msg_iovlen = (unsigned short)count,
-                             .msg_flags = hint_for(stream, sequel)};
+                             .msg_iovlen = (unsigned short)count};
+    bool more_follows = sequel != SEQUEL_NOTHING && !is_shared(stream);
     ssize_t result;
     do
-        result = eddy_socket_send(descriptor_of(stream)->fd, &message);
+        result = eddy_socket_send(descriptor_of(stream)->fd, &message, more_follows);
     while (result == -EINTR);
     return result;
 }

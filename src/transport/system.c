@@ -225,10 +225,14 @@ static ssize_t or_reset(ssize_t result)
 #define SEND_NOW MSG_DONTWAIT
 #endif
 
-ssize_t eddy_socket_send(int fd, const struct msghdr *message)
+#ifndef MSG_MORE
+#define MSG_MORE 0
+#endif
+
+ssize_t eddy_socket_send(int fd, const struct msghdr *message, bool more_follows)
 {
     const struct iovec *first = message->msg_iov;
-    int flags = message->msg_flags | SEND_NOW | MSG_NOSIGNAL;
+    int flags = SEND_NOW | MSG_NOSIGNAL | (more_follows ? MSG_MORE : 0);
     ssize_t result = or_errno(message->msg_iovlen == 1 && !message->msg_control
                                   ? send(fd, first->iov_base, first->iov_len, flags)
                                   : sendmsg(fd, message, flags));

@@ -10,13 +10,6 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
-/* In a message's flags: hold a partly filled packet back, for what is about to follow. */
-#ifdef MSG_MORE
-#define EDDY_SEND_MORE MSG_MORE
-#else
-#define EDDY_SEND_MORE 0
-#endif
-
 /* Only for a descriptor that nobody else has. */
 int eddy_set_nonblocking(int fd);
 
@@ -53,14 +46,15 @@ int eddy_socket_no_delay(int fd);
 /* Has the close that follows reset the connection. */
 void eddy_socket_reset(int fd);
 
-/* Bytes that a descriptor has received. Of those it has been given: not acknowledged, and not sent.
- */
+/* Bytes that wait to be read; and of those written, the unacknowledged and the unsent. */
 size_t eddy_bytes_arrived(int fd);
 size_t eddy_bytes_unacknowledged(int fd);
 size_t eddy_bytes_unsent(int fd);
 
-/* None of these raises SIGPIPE. The last fails with -ENOTSUP where it can't be used. */
-ssize_t eddy_socket_send(int fd, const struct msghdr *message);
+/* Never waits, and raises no SIGPIPE. If `more_follows`, a short packet may be held back. */
+ssize_t eddy_socket_send(int fd, const struct msghdr *message, bool more_follows);
+
+/* Neither raises SIGPIPE. The second fails with -ENOTSUP where it can't be used. */
 ssize_t eddy_quiet_writev(int fd, const struct iovec *pieces, size_t count);
 ssize_t eddy_quiet_sendfile(int fd, int file, uint64_t offset, size_t size);
 
