@@ -372,13 +372,6 @@ void eddy_output_drop(eddy_stream *stream);
 void eddy_output_await_drain(eddy_stream *stream, bool next_time);
 /* Sets the write timeout, which is 0 for none, and starts it anew. Fails with -ENOMEM. */
 int eddy_output_set_timeout(eddy_stream *stream, eddy_ns limit);
-
-/* Gives a stream that is about to fail a write timeout, if it has none. Fails with -ENOMEM. */
-static inline int stream_limit_lingering(eddy_stream *stream)
-{
-    bool has_limit = stream->extras && stream->extras->write_limit;
-    return has_limit ? 0 : eddy_output_set_timeout(stream, LINGER_LIMIT);
-}
 /* Runs the release functions of spent buffers. */
 void eddy_output_release_spent(struct stream_layer *layer);
 /* The flush phase. */
@@ -389,6 +382,13 @@ struct chunk *eddy_output_refer(eddy_stream *stream, enum chunk_kind kind, uint6
 int eddy_output_check(eddy_stream *stream);
 /* Returns what a write that has succeeded does. */
 int eddy_output_fullness(eddy_stream *stream);
+
+/* Gives a stream that is about to fail a write timeout, if it has none. Fails with -ENOMEM. */
+static inline int stream_limit_lingering(eddy_stream *stream)
+{
+    bool has_limit = stream->extras && stream->extras->write_limit;
+    return has_limit ? 0 : eddy_output_set_timeout(stream, LINGER_LIMIT);
+}
 
 /* filter.c */
 
