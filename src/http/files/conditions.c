@@ -77,16 +77,6 @@ static bool is_same_version(const char *validator, const validators *told)
            is_unchanged(validator, told);
 }
 
-/* A number that is too large counts as the largest. */
-static bool take_number(const char **at, uint64_t *number)
-{
-    size_t size = strspn(*at, "0123456789");
-    if (!eddy_http_parse_number(*at, size, number))
-        *number = INT64_MAX;
-    *at += size;
-    return size;
-}
-
 static uint64_t smaller(uint64_t one, uint64_t other)
 {
     return one < other ? one : other;
@@ -101,10 +91,10 @@ static int choose_range(const char *at, uint64_t size, byte_range *range)
     byte_range found = {0};
     for (at += unit + 1; *(at += strspn(at, ", \t")); asked++) {
         uint64_t first, last;
-        bool has_first = take_number(&at, &first);
+        bool has_first = eddy_http_take_number(&at, &first);
         if (*at++ != '-')
             return 200;
-        bool has_last = take_number(&at, &last);
+        bool has_last = eddy_http_take_number(&at, &last);
         if ((has_first ? last < first : !has_last) || !strchr(", \t", *at))
             return 200;
         if (!has_first)

@@ -179,7 +179,7 @@ bool eddy_gateway_counts_hops(const eddy_http_request *request, const char *cons
     if (!has_method(request, HTTP_OPTIONS) && strcmp(eddy_http_method(request), "TRACE") != 0)
         return false;
     const char *value = eddy_http_header(request, "max-forwards");
-    return value && eddy_http_parse_number(value, strlen(value), hops) &&
+    return value && eddy_http_take_number(&value, hops) && !*value &&
            !eddy_gateway_changes_header(changes, "max-forwards");
 }
 

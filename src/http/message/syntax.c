@@ -90,6 +90,15 @@ bool eddy_http_parse_number(const char *text, size_t size, uint64_t *number)
     return size > 0;
 }
 
+bool eddy_http_take_number(const char **at, uint64_t *number)
+{
+    size_t size = strspn(*at, "0123456789");
+    if (!eddy_http_parse_number(*at, size, number))
+        *number = INT64_MAX;
+    *at += size;
+    return size;
+}
+
 size_t eddy_http_percent_decode(char *out, const char *text, size_t size, bool plus_is_space)
 {
     size_t written = 0;

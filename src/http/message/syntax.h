@@ -137,6 +137,9 @@ bool eddy_http_list_has(const char *list, const char *word);
 /* Reads one or more decimal digits, and nothing else, that fit in 63 bits. */
 bool eddy_http_parse_number(const char *text, size_t size, uint64_t *number);
 
+/* Moves past a string's digits, and returns true if it has any. None or too many give INT64_MAX. */
+bool eddy_http_take_number(const char **at, uint64_t *number);
+
 /* Returns the byte that a %XX at `at` stands for, or -1 if there is none. */
 int eddy_http_escape_value(const char *at, const char *end);
 

@@ -119,6 +119,9 @@ TEST(headers, count_the_hops)
         {"GET / HTTP/1.0\r\nVia: 1.1 a\r\n\r\n", "\r\nVia: 1.1 a\r\nVia: 1.0 eddy\r\n"},
         {HEAD_OF("OPTIONS *") "Max-Forwards: 10\r\n\r\n", "\r\nMax-Forwards: 9\r\n"},
         {HEAD_OF("TRACE /") "max-forwards: 1\r\n\r\n", "\r\nmax-forwards: 0\r\n"},
+        {HEAD_OF("TRACE /") "Max-Forwards: 99999999999999999999\r\n\r\n",
+         "\r\nMax-Forwards: 9223372036854775806\r\n"},
+        {HEAD_OF("TRACE /") "Max-Forwards: 0x\r\n\r\n", "\r\nMax-Forwards: 0x\r\n"},
         {HEAD_OF("TRACE /") "Max-Forwards: x\r\n\r\n", "\r\nMax-Forwards: x\r\n"},
         {HEAD_OF("GET /") "Max-Forwards: 0\r\n\r\n", "\r\nMax-Forwards: 0\r\n"},
     };
