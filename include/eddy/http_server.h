@@ -404,9 +404,10 @@ EDDY_API const char *eddy_http_offered_upgrade(const eddy_http_request *request)
 
 /**
  * Sends 101 with `headers`, or 200 to a CONNECT, ends the response and hands over the connection.
- * `protocol` is for the Upgrade header, and is ignored for CONNECT. The stream gets `handlers` and
- * `arg`, has no time limits, and starts with whatever the client sent after the request. It is the
- * program's to close: the server's shutdown neither closes it nor waits for it.
+ * `protocol` is for the Upgrade header, may list up to 16 layers, and is ignored for CONNECT. The
+ * stream gets `handlers` and `arg`, has no time limits, and starts with whatever the client sent
+ * after the request. It is the program's to close: the server's shutdown neither closes it nor
+ * waits for it.
  *
  * Fails with EINVAL if `protocol` wasn't offered or an argument is bad, EBUSY while a body is
  * unread, EALREADY, EPIPE or ENOMEM. The response then remains to be ended.

@@ -157,9 +157,9 @@ static bool join(eddy_stream *from, eddy_stream *to, eddy_ns limit)
     return eddy_stream_pipe(from, to, 0) == 0 && eddy_stream_set_timeout(from, limit) == 0;
 }
 
-int eddy_gateway_open_tunnel(eddy_http_request *request, eddy_http_call *call, eddy_ns limit)
+static int open_tunnel(eddy_http_request *request, eddy_http_call *call, const char *protocol,
+                       eddy_ns limit)
 {
-    const char *protocol = eddy_http_call_header(call, "upgrade");
     bool is_websocket = eddy_http_call_status(call) == 101 && protocol &&
                         eddy_http_equals(protocol, strlen(protocol), "websocket");
     tunnel *self = eddy_alloc(sizeof *self);
@@ -185,4 +185,27 @@ int eddy_gateway_open_tunnel(eddy_http_request *request, eddy_http_call *call, e
     if (eddy_http_server_is_stopping(server))
         leave(self);
     return 0;
+}
+
+/* Makes one list of all the Upgrade lines. */
+static int list_protocols(eddy_http_buffer *list, const eddy_http_call *call)
+{
+    const char *name, *value;
+    for (size_t i = 0; eddy_http_call_header_at(call, i, &name, &value); i++) {
+        if (*value && eddy_http_equals(name, strlen(name), "upgrade") &&
+            ((list->size && eddy_http_buffer_add(list, ", ", 2)) ||
+             eddy_http_buffer_add(list, value, strlen(value))))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+int eddy_gateway_open_tunnel(eddy_http_request *request, eddy_http_call *call, eddy_ns limit)
+{
+    eddy_http_buffer protocols = {0};
+    int result = list_protocols(&protocols, call);
+    if (!result)
+        result = open_tunnel(request, call, protocols.data, limit);
+    eddy_http_buffer_free(&protocols);
+    return result;
 }

@@ -63,18 +63,10 @@ bool eddy_http_is_authority(const char *text, size_t size)
 /* Inlined, it would cost every header some registers. */
 __attribute__((noinline)) bool eddy_http_list_has(const char *list, const char *word)
 {
-    while (*list) {
-        while (*list == ',' || eddy_http_is_blank(*list))
-            list++;
-        const char *item = list;
-        while (*list && *list != ',')
-            list++;
-        size_t size = (size_t)(list - item);
-        while (size && eddy_http_is_blank(item[size - 1]))
-            size--;
+    size_t size;
+    for (const char *item; (item = eddy_http_take_item(&list, &size));)
         if (eddy_http_equals(item, size, word))
             return true;
-    }
     return false;
 }
 

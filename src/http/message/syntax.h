@@ -79,6 +79,15 @@ static inline bool eddy_http_part_equals(const char *text, const char *word, siz
     return (have | case_bits) == (want | case_bits);
 }
 
+static inline bool eddy_http_same_letters(const char *one, const char *other, size_t size)
+{
+    for (size_t i = 0; i < size; i++) {
+        if (eddy_http_lower(one[i]) != eddy_http_lower(other[i]))
+            return false;
+    }
+    return true;
+}
+
 /* Compares `size` bytes with a whole string, in any letter case. */
 static inline __attribute__((always_inline)) bool eddy_http_equals(const char *text, size_t size,
                                                                    const char *word)
@@ -92,11 +101,7 @@ static inline __attribute__((always_inline)) bool eddy_http_equals(const char *t
                (last <= step || eddy_http_part_equals(text + step, word + step, step)) &&
                eddy_http_part_equals(text + last, word + last, step);
     }
-    for (size_t i = 0; i < size; i++) {
-        if (eddy_http_lower(text[i]) != eddy_http_lower(word[i]))
-            return false;
-    }
-    return true;
+    return eddy_http_same_letters(text, word, size);
 }
 
 /* As eddy_http_put(), for a string without its terminator. */
@@ -130,6 +135,22 @@ bool eddy_http_is_value(const char *text);
 
 /* Returns true if part of a string is "host" or "host:port". A host may be empty or in brackets. */
 bool eddy_http_is_authority(const char *text, size_t size);
+
+/* Moves past a comma list's next item, and returns that with its size, or NULL at the end. */
+static inline const char *eddy_http_take_item(const char **list, size_t *size)
+{
+    const char *item = *list;
+    while (*item == ',' || eddy_http_is_blank(*item))
+        item++;
+    const char *end = item;
+    while (*end && *end != ',')
+        end++;
+    *list = end;
+    while (end != item && eddy_http_is_blank(end[-1]))
+        end--;
+    *size = (size_t)(end - item);
+    return *item ? item : NULL;
+}
 
 /* Returns true if a comma list, such as the value of Connection, has `word` in any letter case. */
 bool eddy_http_list_has(const char *list, const char *word);

@@ -3,6 +3,11 @@
 
 #include <eddy/layer.h>
 
+enum {
+    /* Each costs a search, and a gateway's upstream chooses how many there are. */
+    MOST_LAYERS = 16
+};
+
 const char *eddy_http_offered_upgrade(const eddy_http_request *request)
 {
     if (!request || !request->reader.head.offers_upgrade || !request->reader.head.minor_version)
@@ -11,17 +16,29 @@ const char *eddy_http_offered_upgrade(const eddy_http_request *request)
     return protocols && *protocols ? protocols : NULL;
 }
 
-/* RFC 9110, section 7.8, forbids switching to any other. */
+static bool offers_layer(const eddy_http_request *request, const char *layer, size_t layer_size)
+{
+    const char *name, *value, *item;
+    for (size_t i = 0, size; eddy_http_header_at(request, i, &name, &value); i++) {
+        if (!eddy_http_equals(name, strlen(name), "upgrade"))
+            continue;
+        while ((item = eddy_http_take_item(&value, &size)))
+            if (size == layer_size && eddy_http_same_letters(item, layer, size))
+                return true;
+    }
+    return false;
+}
+
+/* RFC 9110, section 7.8: a switch may be to several layers, but to none that wasn't offered. */
 static bool is_offered(const eddy_http_request *request, const char *protocol)
 {
-    if (!protocol || !*protocol || !eddy_http_offered_upgrade(request))
+    if (!protocol || !eddy_http_offered_upgrade(request))
         return false;
-    const char *name, *value;
-    for (size_t i = 0; eddy_http_header_at(request, i, &name, &value); i++)
-        if (eddy_http_equals(name, strlen(name), "upgrade") &&
-            (eddy_http_list_has(value, protocol) || strcmp(value, protocol) == 0))
-            return true;
-    return false;
+    size_t count = 0, size;
+    for (const char *layer; (layer = eddy_http_take_item(&protocol, &size));)
+        if (++count > MOST_LAYERS || !offers_layer(request, layer, size))
+            return false;
+    return count > 0;
 }
 
 static int check_upgrade(const eddy_http_response *response, const char *protocol,

@@ -66,6 +66,18 @@ TEST(tunnels, are_opened_only_for_what_was_offered)
     await_close(upstream);
 }
 
+TEST(tunnels, may_have_layers_on_several_lines)
+{
+    set_scene(loop, NULL);
+    int client = client_saying(OFFER("chat, other\r\nUpgrade: TLS/1.3"));
+    say(accept_request(), SWITCH("tls/1.3\r\nUpgrade: chat"));
+    EXPECT(client, SWITCH("tls/1.3, chat"));
+
+    client = client_saying(OFFER("chat"));
+    say(accept_request(), SWITCH("chat\r\nUpgrade: h2c"));
+    CHECK_CONTAINS(hear_until(client, "Gateway\n"), "HTTP/1.1 502 ");
+}
+
 TEST(tunnels, may_follow_a_body)
 {
     set_scene(loop, NULL);
