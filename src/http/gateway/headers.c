@@ -311,6 +311,8 @@ int eddy_gateway_copy_headers(eddy_http_response *response, const eddy_http_read
     for (field header; !result && take_next(&walk, &header);)
         if (!is_replaced(own, header))
             result = eddy_http_add_header(response, header.name, header.value);
+    /* The client would take the body for whole before the upstream's close has confirmed that. */
+    response->headers.has_length &= !from->has_doubtful_length;
     /* A 426 must say what to offer (RFC 9110, section 15.5.22), and offers do cross. */
     if (from->head.status != 426 || !eddy_http_fields_find(&from->headers, "upgrade"))
         return result;

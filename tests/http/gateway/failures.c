@@ -22,6 +22,21 @@ TEST(upstreams, that_refuse_give_502_and_keep_the_connection)
     CHECK(scene.summary.status == 502 && scene.summary.error == -ECONNREFUSED);
 }
 
+TEST(upstreams, that_go_past_a_malformed_length_never_look_whole)
+{
+    set_scene(loop, NULL);
+    for (int goes_on = 0; goes_on < 2; goes_on++) {
+        int client = client_saying(GET("/")), upstream = accept_request();
+        say(upstream, "HTTP/1.1 200 OK\r\nContent-Length : 2\r\n\r\nok");
+        CHECK_CONTAINS(hear_until(client, "\nok\r\n"), "Transfer-Encoding: chunked\r\n");
+        if (goes_on)
+            say(upstream, "ay");
+        shutdown(upstream, SHUT_WR);
+        SETTLE_UNTIL(scene.closes > goes_on);
+        CHECK_EQ(scene.error, goes_on ? -EPROTO : 0);
+    }
+}
+
 TEST(upstreams, that_answer_badly_give_502)
 {
     static const char *const answers[] = {
