@@ -96,6 +96,23 @@ static int refuse_registry_names(const char *names)
                      (int)strcspn(name, ":"), name);
 }
 
+/*
+ * OpenSSL passes over a cipher that it lacks if the list has another, so each is tried alone. Only
+ * a cipher's name has a hyphen or an underscore. A class such as MEDIUM may well be empty, and what
+ * is to be excluded needn't exist.
+ */
+static int refuse_unknown(SSL_CTX *ssl_ctx, const char *names, int (*set)(SSL_CTX *, const char *))
+{
+    char name[LIST_SIZE];
+    for (size_t size; *(names += strspn(names, ":")); names += size) {
+        size = strcspn(names, ":");
+        snprintf(name, sizeof name, "%.*s", (int)size, names);
+        if (!strchr("!-+", *name) && strpbrk(name, "-_") && !set(ssl_ctx, name))
+            return eddy_tls_fail(EINVAL, "the cipher \"%s\" is unknown or unavailable", name);
+    }
+    return 0;
+}
+
 /* A client also takes CBC, since some servers have nothing better. */
 static bool is_strong(const SSL_CIPHER *cipher, bool is_server)
 {
@@ -128,7 +145,9 @@ static int set_ciphers(SSL_CTX *ssl_ctx, const char *text, bool is_server)
         return error;
     spell_ciphers(tls13.text);
     spell_ciphers(older.text);
-    if ((error = refuse_registry_names(tls13.text)))
+    if ((error = refuse_registry_names(tls13.text)) ||
+        (error = refuse_unknown(ssl_ctx, tls13.text, SSL_CTX_set_ciphersuites)) ||
+        (error = refuse_unknown(ssl_ctx, older.text, SSL_CTX_set_cipher_list)))
         return error;
     if (tls13.size && !SSL_CTX_set_ciphersuites(ssl_ctx, tls13.text))
         return eddy_tls_fail(EINVAL, "bad ciphers \"%s\"", tls13.text);

@@ -111,6 +111,12 @@ TEST_ONCE(ciphers, that_are_asked_for_are_never_passed_over)
     CHECK_EQ(errno, EINVAL);
     CHECK_CONTAINS(eddy_last_error(), "\"TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256\"");
 
+    CHECK(!eddy_tls_client_context(OPTIONS(.ciphers = "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM")));
+    CHECK_CONTAINS(eddy_last_error(), "\"TLS_AES_256_GCM\" is unknown");
+    CHECK(!eddy_tls_client_context(OPTIONS(.ciphers = "ECDHE-RSA-AES128-GCM, HIGH")));
+    CHECK_EQ(errno, EINVAL);
+    CHECK_CONTAINS(eddy_last_error(), "\"ECDHE-RSA-AES128-GCM\" is unknown");
+
     const char *cipher = "DHE-RSA-AES128-GCM-SHA256";
     eddy_tls_certificate rsa = files_of(CERTIFICATE(.names = LOOPBACK_NAMES, .rsa_bits = 2048));
     struct rig *rig =
@@ -170,6 +176,7 @@ TEST_ONCE(ciphers, and_groups_have_names_in_any_case)
     CHECK_STR(ciphers_for("kecdhe+AECDSA:aes+tlsv1.2:!KRSA:-aria:@strength"),
               ciphers_for("kECDHE+aECDSA:AES+TLSv1.2:!kRSA:-ARIA:@STRENGTH"));
     CHECK_LACKS(ciphers_for("kECDHE:!aRSA"), "RSA");
+    CHECK_STR(ciphers_for("HIGH:LOW:!KRB5-DES-CBC3-SHA"), ciphers_for("HIGH"));
 
     struct rig *rig = new_rig(OPTIONS(.groups = "p-256, X448, FFDHE2048, BrainpoolP256R1"),
                               OPTIONS(.groups = "SECP384R1:Prime256v1"));
