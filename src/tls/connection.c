@@ -305,6 +305,19 @@ static size_t gather(char record[RECORD_SIZE], const struct iovec **piece, size_
     return size;
 }
 
+/* A key update leaves with the record. TLS 1.2 has none. */
+static bool send_record(struct connection *connection, const char *text, int size)
+{
+    SSL *ssl = connection->facts.ssl;
+    if (++connection->wire.records > RECORDS_PER_KEY) {
+        connection->wire.records = 1;
+        if (SSL_version(ssl) >= TLS1_3_VERSION &&
+            !SSL_key_update(ssl, SSL_KEY_UPDATE_NOT_REQUESTED))
+            return false;
+    }
+    return SSL_write(ssl, text, size) == size;
+}
+
 /* Every record but the last is full, since each has a fixed cost. */
 static ssize_t encrypt_pieces(eddy_filter *filter, void *state, const struct iovec *piece,
                               size_t count)
@@ -329,7 +342,7 @@ static ssize_t encrypt_pieces(eddy_filter *filter, void *state, const struct iov
         } else {
             size = gather(record, &piece, &offset, end);
         }
-        if (size && SSL_write(connection->facts.ssl, text, (int)size) != (int)size)
+        if (size && !send_record(connection, text, (int)size))
             return fail_in_openssl(connection);
         taken += size;
     }

@@ -9,11 +9,18 @@
 
 #include <openssl/ssl.h>
 
+/* RFC 8446, section 5.5, allows 2^24.5 full records under one key of AES-GCM. */
+enum {
+    RECORDS_PER_KEY = 1 << 24
+};
+
 struct wire {
     /* What OpenSSL has yet to read. */
     const char *input;
     size_t input_size;
     eddy_stream *below;
+    /* Of data, sent since this side last started a key update. */
+    uint32_t records;
     bool has_written;
 };
 

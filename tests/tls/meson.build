@@ -25,6 +25,7 @@ test_programs += {
   'c_args': '-DHAVE_EXAMPLES=@0@'.format((tls_examples.length() == 2).to_int()),
   'dependencies': [certificates_dep, services_dep],
   'depends': tls_examples,
+  'include_directories': private_include,
 }
 
 fuzzers += {

@@ -1,5 +1,6 @@
 /* An established connection behaves as a plain stream does. */
 #include "raw_peer.h"
+#include "tls/wire.h"
 
 #include <eddy/socket.h>
 
@@ -227,6 +228,46 @@ TEST(streams, follow_a_change_of_keys)
     CHECK_EQ(raw_read(peer, text, sizeof text), 4);
     CHECK_STR(text, "pong");
     raw_free(peer);
+}
+
+static void count_key_update(int is_sent, int version, int type, const void *message, size_t size,
+                             SSL *ssl, void *count)
+{
+    *(int *)count += !is_sent && type == SSL3_RT_HANDSHAKE &&
+                     *(const unsigned char *)message == SSL3_MT_KEY_UPDATE;
+}
+
+/* Returns how many key updates come with four records, two on each side of the limit. */
+static int updates_at_limit(struct rig *rig, int version, bool has_peer_ended)
+{
+    struct raw_peer *peer = raw_connect(rig, version);
+    int updates = 0;
+    SSL_set_msg_callback(peer->ssl, count_key_update);
+    SSL_set_msg_callback_arg(peer->ssl, &updates);
+    if (has_peer_ended) {
+        CHECK_GE(SSL_shutdown(peer->ssl), 0);
+        raw_flush(peer);
+        RUN_UNTIL(rig->loop, SSL_get_shutdown(eddy_tls_ssl(rig->server)) & SSL_RECEIVED_SHUTDOWN);
+    }
+    struct wire *wire = BIO_get_data(SSL_get_wbio(eddy_tls_ssl(rig->server)));
+    wire->records = RECORDS_PER_KEY - 2;
+    for (int i = 0; i < 4; i++) {
+        char text[8] = "";
+        CHECK_OK(eddy_stream_printf(rig->server, "%d", i));
+        CHECK(raw_read(peer, text, sizeof text) == 1 && *text == '0' + i);
+        CHECK(i >= 2 || !updates);
+    }
+    raw_free(peer);
+    return updates;
+}
+
+TEST_ONCE(streams, change_a_key_before_it_wears_out)
+{
+    for (int i = 0; i < 3; i++) {
+        struct rig *rig = new_rig(NULL, NULL);
+        CHECK_EQ(updates_at_limit(rig, i ? TLS1_3_VERSION : TLS1_2_VERSION, i == 2), i > 0);
+        free_rig(rig);
+    }
 }
 
 TEST(streams, fail_on_a_damaged_record_after_the_good_ones)
