@@ -27,18 +27,12 @@ static const char body_headers[] =
 
 /* Header lines, which have been checked already. */
 
-static size_t line_size(const eddy_http_buffer *lines, size_t at)
-{
-    const char *line = lines->data + at;
-    return (size_t)((const char *)memchr(line, '\n', lines->size - at) - line) + 1;
-}
-
 static size_t count_lines(const eddy_http_buffer *lines, const char *name)
 {
     size_t count = 0, name_size = strlen(name);
     for (size_t at = 0, size; at < lines->size; at += size) {
         const char *line = lines->data + at;
-        size = line_size(lines, at);
+        size = eddy_http_line_size(lines, at);
         count +=
             size > name_size && line[name_size] == ':' && eddy_http_equals(line, name_size, name);
     }
@@ -51,7 +45,7 @@ static void remove_lines(client_request *request,
     eddy_http_buffer *lines = &request->headers.lines;
     size_t kept = 0;
     for (size_t at = 0, size; at < lines->size; at += size) {
-        size = line_size(lines, at);
+        size = eddy_http_line_size(lines, at);
         char *line = lines->data + at, *colon = line + eddy_http_span(line, EDDY_HTTP_TOKEN_CHAR);
         *colon = '\0';
         bool goes = must_go(request, line);

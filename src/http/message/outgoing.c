@@ -149,7 +149,7 @@ static const char *next_value(const eddy_http_buffer *lines, size_t *at, const c
 {
     while (*at < lines->size) {
         const char *line = lines->data + *at;
-        size_t line_size = (size_t)((const char *)memchr(line, '\n', lines->size - *at) + 1 - line);
+        size_t line_size = eddy_http_line_size(lines, *at);
         size_t name_size = eddy_http_span(line, EDDY_HTTP_TOKEN_CHAR);
         *at += line_size;
         *size = line_size - name_size - strlen(": \r\n");

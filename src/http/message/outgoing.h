@@ -26,6 +26,13 @@ int eddy_http_outgoing_add(eddy_http_outgoing *fields, const char *name, const c
 /* Adds all of a list as EDDY_HTTP_HEADERS() makes it, or none. `list` may be NULL. */
 int eddy_http_outgoing_add_list(eddy_http_outgoing *fields, const char *const *list);
 
+/* Returns the size of the line that starts at `at`, with its CRLF. */
+static inline size_t eddy_http_line_size(const eddy_http_buffer *lines, size_t at)
+{
+    const char *line = lines->data + at;
+    return (size_t)((const char *)memchr(line, '\n', lines->size - at) - line) + 1;
+}
+
 /* Returns the first value of that name in the lines, which isn't terminated, or NULL. */
 const char *eddy_http_outgoing_find(const eddy_http_outgoing *fields, const char *name,
                                     size_t *size);

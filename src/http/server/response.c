@@ -348,7 +348,7 @@ static void remove_lines(eddy_http_buffer *lines, size_t searched, const char *n
     size_t kept = 0;
     for (size_t at = 0, size; at < lines->size; at += size) {
         const char *line = lines->data + at;
-        size = (size_t)((const char *)memchr(line, '\n', lines->size - at) + 1 - line);
+        size = eddy_http_line_size(lines, at);
         if (at < searched &&
             eddy_http_equals(line, eddy_http_span(line, EDDY_HTTP_TOKEN_CHAR), name))
             continue;
