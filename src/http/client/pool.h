@@ -41,6 +41,7 @@ typedef struct pool_events {
     void (*silence)(pool_lease *lease);
     /* The connection is over, in order if `error` is 0. This one must end the lease. */
     void (*end)(pool_lease *lease, int error, const char *message);
+    /* As the stream's event of that name. */
     void (*bulk)(pool_lease *lease);
 } pool_events;
 

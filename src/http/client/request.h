@@ -18,8 +18,10 @@ typedef struct client_request {
     /* What has been written so far, unless `is_body_lost`. */
     eddy_http_buffer body, trailers;
     bool is_body_lost;
+    /* `headers` has a Host. */
+    bool has_host;
     /* The options of these names. */
-    bool has_host, allows_insecure_redirects, omits_default_headers;
+    bool allows_insecure_redirects, omits_default_headers;
     eddy_http_buffer shared_headers, target, address;
     eddy_ns queue_timeout;
     pool_wishes wishes;

@@ -1,4 +1,4 @@
-/* What a head that llhttp has accepted means, and whether it is as strict as RFC 9112 asks. */
+/* What a head means once it has been parsed, and whether it is as strict as RFC 9112 asks. */
 #include "reader.h"
 
 #include "syntax.h"
