@@ -36,9 +36,10 @@ typedef struct eddy_http_forward_options {
     void (*response)(const eddy_http_call *call, eddy_http_response *response, void *arg);
     /**
      * The last event, which comes once: free `arg` here. `error` is 0 if the upstream's response
-     * was passed on whole, or `response` ended it. Otherwise eddy_last_error() has the cause.
+     * was passed on whole, or `response` ended it. `message` is the sentence for `error`, or an
+     * empty one, and lasts for this call.
      */
-    void (*close)(eddy_http_request *request, int error, void *arg);
+    void (*close)(eddy_http_request *request, int error, const char *message, void *arg);
     void *arg;
     /** Forwards CONNECT, and makes a tunnel if the upstream agrees. Otherwise it gets 405. */
     bool allows_connect;

@@ -43,7 +43,7 @@ typedef struct relay {
     /* The upstream's whole response has been passed on. */
     bool is_answered;
     void (*on_response)(const eddy_http_call *call, eddy_http_response *response, void *arg);
-    void (*on_close)(eddy_http_request *request, int error, void *arg);
+    void (*on_close)(eddy_http_request *request, int error, const char *message, void *arg);
     void *arg;
 } relay;
 
@@ -285,9 +285,10 @@ static void on_hangup(eddy_http_request *request, void *arg)
 static void on_request_close(eddy_http_request *request, int error, void *arg)
 {
     relay *self = arg;
+    const char *message = error ? self->response->failure : "";
     if (self->on_close)
         CALL_OBSERVED(self->loop, "gateway close", NULL, 0, self->on_close,
-                      self->on_close(request, error, self->arg));
+                      self->on_close(request, error, message, self->arg));
     eddy_http_abort(self->response);
     if (self->parting)
         eddy_cancel_timer(self->loop, self->parting);

@@ -17,11 +17,12 @@ static void forward(eddy_http_request *request, eddy_http_response *response, vo
     scene.result = eddy_http_forward(request, scene.client, scene.url, &scene.options);
 }
 
-static void note_close(eddy_http_request *request, int error, void *arg)
+static void note_close(eddy_http_request *request, int error, const char *message, void *arg)
 {
+    CHECK_EQ(!*message, !error);
     scene.closes++;
     scene.error = error;
-    snprintf(scene.cause, sizeof scene.cause, "%s", error ? eddy_last_error() : "");
+    snprintf(scene.cause, sizeof scene.cause, "%s", message);
 }
 
 static void note_finish(eddy_http_request *request, const eddy_http_summary *summary, void *arg)
