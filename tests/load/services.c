@@ -131,7 +131,8 @@ static void listen_for_all(eddy_loop *loop, const char *key)
 {
     static const eddy_udp_handlers handlers = {.size = sizeof handlers, .datagram = on_datagram};
     eddy_udp_options roomy = {.size = sizeof roomy, .receive_buffer = 1 << 20};
-    eddy_tls_context *tls = eddy_tls_server_context(plan.certificate, key, NULL);
+    eddy_tls_options quick = {.size = sizeof quick, .groups = QUICK_GROUP};
+    eddy_tls_context *tls = eddy_tls_server_context(plan.certificate, key, &quick);
     echo = eddy_tls_listen(loop, "127.0.0.1:0", tls, NULL);
     eddy_server *web = eddy_tls_listen(loop, "127.0.0.1:0", tls, NULL);
     eddy_tls_context_release(tls);

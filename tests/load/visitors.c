@@ -227,10 +227,11 @@ size_t run_visitors(const struct visit_plan *given)
     plan = given;
     for (size_t i = 0; i < sizeof pattern; i++)
         pattern[i] = (char)(i % PATTERN_PERIOD);
-    require(setenv("SSL_CERT_FILE", plan->certificate, 1) == 0, "can't trust the server");
     loop = eddy_loop_new("epoll");
-    tls = eddy_tls_default_context();
+    tls = eddy_tls_client_context(&(eddy_tls_options){
+        .size = sizeof(eddy_tls_options), .trust_path = plan->certificate, .groups = QUICK_GROUP});
     client = eddy_http_client_new(loop, NULL);
+    require(eddy_http_client_use_tls(client, tls) == 0, "can't make a client");
     deadline = eddy_now(loop) + plan->duration;
     for (size_t i = 0; i < VISITORS; i++) {
         bool is_udp = i < UDP_VISITORS;
@@ -239,6 +240,7 @@ size_t run_visitors(const struct visit_plan *given)
         require(eddy_add_timer(loop, EDDY_MS(roll(1000)), visit, &visitors[i]), "can't start");
     }
     require(eddy_run(loop) == 0 && eddy_loop_free(loop) == 0, "the clients' loop failed");
+    eddy_tls_context_release(tls);
     for (size_t i = 0; i < SERVICES; i++)
         printf(
             "%s: %.0f MB echoed and checked; %zu brisk, %zu slow, %zu resetting, %zu vanishing\n",

@@ -4,6 +4,9 @@
 
 #include <eddy/eddy.h>
 
+/* With a slow one as the system's choice, handshakes would take most of the time. */
+#define QUICK_GROUP "X25519"
+
 enum service {
     TLS,
     WEBSOCKET,

@@ -54,14 +54,30 @@ static size_t spoil_each_call(eddy_loop *loop, enum link_kind kind, unsigned fau
     }
 }
 
-THREADED_TEST(streams, each_system_call_may_fail)
+static void spoil_each_link(eddy_loop *loop, int fault)
 {
+    unsigned index = 0;
+    while (faults[index] != fault)
+        index++;
     for (enum link_kind kind = 0; kind < LINK_KINDS; kind++)
         /* Nothing splices through a filter, and the bulk would make thousands of calls. */
-        for (unsigned fault = 0; fault < FAULTS && !(kind == LINK_SPLICED && is_filtered());
-             fault++)
-            CHECK_GE(spoil_each_call(loop, kind, fault), kind == LINK_IN_MEMORY ? 0 : 2);
+        if (kind != LINK_SPLICED || !is_filtered())
+            CHECK_GE(spoil_each_call(loop, kind, index), kind == LINK_IN_MEMORY ? 0 : 2);
 }
+
+/* A test for each, since together they wait for TCP's timers for nearly as long as a test may. */
+#define FAULT_TEST(fault)                                                                          \
+    THREADED_TEST(streams, each_system_call_may_give_##fault)                                      \
+    {                                                                                              \
+        spoil_each_link(loop, fault);                                                              \
+    }
+
+FAULT_TEST(EINTR)
+FAULT_TEST(EAGAIN)
+FAULT_TEST(SHORT_TRANSFER)
+FAULT_TEST(EMFILE)
+FAULT_TEST(ENOBUFS)
+FAULT_TEST(ENOMEM)
 
 static bool has_failed;
 
