@@ -3,6 +3,8 @@
 #include "blocks.h"
 #include "syntax.h"
 
+#include "base/compiler.h"
+
 #include <eddy/error.h>
 
 typedef struct checked_field {
@@ -11,8 +13,7 @@ typedef struct checked_field {
 } checked_field;
 
 /* What was refused stays out of the message, which may well go to a log. */
-static __attribute__((noinline)) int check_each_byte(checked_field *field, const char *name,
-                                                     const char *value)
+static NOINLINE int check_each_byte(checked_field *field, const char *name, const char *value)
 {
     size_t name_size = name ? eddy_http_span(name, EDDY_HTTP_TOKEN_CHAR) : 0;
     if (!name_size || name[name_size]) {

@@ -1,5 +1,7 @@
 #include "syntax.h"
 
+#include "base/compiler.h"
+
 /* Sums of the classes in syntax.h, 32 characters to a row. */
 /* clang-format off */
 const uint8_t eddy_http_char_classes[256] = {
@@ -61,7 +63,7 @@ bool eddy_http_is_authority(const char *text, size_t size)
 }
 
 /* Inlined, it would cost every header some registers. */
-__attribute__((noinline)) bool eddy_http_list_has(const char *list, const char *word)
+NOINLINE bool eddy_http_list_has(const char *list, const char *word)
 {
     size_t size;
     for (const char *item; (item = eddy_http_take_item(&list, &size));)

@@ -4,6 +4,8 @@
 
 #include "buffer.h"
 
+#include "base/compiler.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -89,8 +91,7 @@ static inline bool eddy_http_same_letters(const char *one, const char *other, si
 }
 
 /* Compares `size` bytes with a whole string, in any letter case. */
-static inline __attribute__((always_inline)) bool eddy_http_equals(const char *text, size_t size,
-                                                                   const char *word)
+static ALWAYS_INLINE bool eddy_http_equals(const char *text, size_t size, const char *word)
 {
     size_t word_size = strlen(word);
     if (size != word_size)

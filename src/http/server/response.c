@@ -1,5 +1,7 @@
 #include "response.h"
 
+#include "base/compiler.h"
+
 #include <eddy/error.h>
 #include <eddy/memory.h>
 
@@ -120,7 +122,7 @@ static EDDY_COLD bool is_owed_more(const eddy_http_response *response)
 }
 
 /* For a body that is yet to be read. A chunked one is known to be small only if it is all here. */
-static __attribute__((noinline)) bool is_worth_skipping(const eddy_http_response *response)
+static NOINLINE bool is_worth_skipping(const eddy_http_response *response)
 {
     const eddy_http_request *request = response->request;
     const http_channel *channel = response->channel;
@@ -587,7 +589,7 @@ void eddy_http_mark_ended(eddy_http_response *response)
 }
 
 /* Inlined, this and end_in_pieces() would cost every small response some registers. */
-static __attribute__((noinline)) int end_body(eddy_http_response *response)
+static NOINLINE int end_body(eddy_http_response *response)
 {
     int result = send_chunk(response);
     if (result >= 0)
@@ -613,8 +615,7 @@ static inline int finish(eddy_http_response *response, int result)
     return result < 0 ? result : 0;
 }
 
-static __attribute__((noinline)) int end_in_pieces(eddy_http_response *response, const void *data,
-                                                   size_t size)
+static NOINLINE int end_in_pieces(eddy_http_response *response, const void *data, size_t size)
 {
     if (!data && size)
         return finish(response, refuse_null());

@@ -31,7 +31,7 @@ test_programs += {
     '-DHAVE_ZLIB=@0@'.format(has_zlib.to_int()),
   ],
   'dependencies': [eddy_http_dep, websocket_dep, has_tls ? [eddy_tls_dep, certificates_dep] : []],
-  'include_directories': include_directories('../../../src/http'),
+  'include_directories': [private_include, include_directories('../../../src/http')],
   'depends': websocket_examples,
   'filters': {'1': ['auto'], 'tls': ['auto']},
 }
