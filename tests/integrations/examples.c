@@ -75,8 +75,7 @@ TEST(redis_async, prints_replies_in_order)
 
 TEST(redis_async, reports_a_refused_connection)
 {
-    if (is_on_libkqueue(loop))
-        skip_test("libkqueue consumes a socket's error");
+    require_socket_errors(loop);
     struct program_result result =
         run_program(ARGV(REDIS_ASYNC, number_text(refusing_port()), "PING"));
     CHECK_EQ(result.status, 1);

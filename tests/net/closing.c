@@ -116,8 +116,7 @@ TEST(closing, finish_flushes_and_does_not_wait_for_the_peer)
 
 TEST(closing, abort_drops_the_output_and_resets)
 {
-    if (is_on_libkqueue(loop))
-        skip_test("libkqueue takes a socket's error, so a reset reads as the end");
+    require_socket_errors(loop);
     static struct record other;
     struct socket_pair pair = open_tcp_pair();
     eddy_stream *stream = open_stream(loop, pair.near, &recording, &record);

@@ -32,7 +32,7 @@ struct relay {
 
 static struct relay open_relay(eddy_loop *loop)
 {
-    require_resets(loop);
+    require_socket_errors(loop);
     struct socket_pair in = open_tcp_pair(), out = open_tcp_pair();
     struct relay relay = {open_stream(loop, in.near, &recording, &first),
                           open_stream(loop, out.near, &recording, &second), in.far, out.far};
@@ -261,7 +261,7 @@ TEST_ONCE(failures, a_chain_of_nulls_keeps_its_first_cause_and_no_other)
 
 TEST(failures, input_behind_an_urgent_byte_is_no_end_and_comes_before_the_error)
 {
-    require_resets(loop);
+    require_socket_errors(loop);
     struct socket_pair pair = open_tcp_pair();
     eddy_stream *stream = open_stream(loop, pair.near, &recording, &first);
     eddy_stream_pause(stream);
@@ -305,7 +305,7 @@ static int open_full_device(void)
 
 TEST(failures, an_upload_that_could_not_be_stored_gets_no_clean_end)
 {
-    require_resets(loop);
+    require_socket_errors(loop);
     struct socket_pair pair = open_tcp_pair();
     eddy_stream *to =
         eddy_stream_open(loop, open_full_device(), EDDY_STREAM_WRITE, &recording, &second);
@@ -362,7 +362,7 @@ TEST(failures, finishing_a_unix_socket_with_unread_input_shows_no_reset)
 
 TEST(failures, last_output_to_a_peer_that_had_closed_is_no_clean_end)
 {
-    require_resets(loop);
+    require_socket_errors(loop);
     eddy_stream *stream = NULL;
     eddy_server *server = eddy_listen(loop, "0", NULL);
     CHECK_OK(eddy_server_on_connection(server, keep_stream, (void *)&stream));
@@ -387,7 +387,7 @@ static void resume_stream(eddy_loop *loop, void *stream)
 
 static void check_answer_before_failure(eddy_loop *loop, bool has_failed_too)
 {
-    require_resets(loop);
+    require_socket_errors(loop);
     struct socket_pair client = open_tcp_pair();
     struct pipe_ends question = open_pipe();
     struct socket_pair answer = open_socket_pair();

@@ -240,7 +240,7 @@ TEST(filters, a_peer_that_ends_and_goes_isn_t_a_failure_unless_output_is_lost)
 
 TEST(filters, output_that_a_reset_has_answered_is_no_clean_end)
 {
-    require_resets(loop);
+    require_socket_errors(loop);
     eddy_stream *client = connect_scrambled(loop, listen_scrambled(loop));
     RUN_UNTIL(loop, near.connects && accepted);
     eddy_stream_close(client);

@@ -140,9 +140,3 @@ void remove_scratch_folder(void)
 {
     CHECK_OK(rmdir(folder));
 }
-
-void require_resets(const eddy_loop *loop)
-{
-    if (is_on_libkqueue(loop))
-        skip_test("libkqueue takes a socket's error");
-}

@@ -40,7 +40,4 @@ void reset_connection(int fd);
 const char *scratch_path(void);
 void remove_scratch_folder(void);
 
-/** Skips the test where a reset reads as an end. */
-void require_resets(const eddy_loop *loop);
-
 #endif

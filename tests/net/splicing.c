@@ -42,8 +42,7 @@ static void open_ends(eddy_loop *loop, const eddy_stream_handlers *handlers)
     skip_test("only Linux splices");
 #endif
     require_no_filters("splicing");
-    if (is_on_libkqueue(loop))
-        skip_test("libkqueue takes a socket's error");
+    require_socket_errors(loop);
     in = open_tcp_pair();
     out = open_tcp_pair();
     CHECK_OK(setsockopt(in.near, SOL_SOCKET, SO_RCVBUF, &(int){200000}, sizeof(int)));

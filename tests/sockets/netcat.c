@@ -85,6 +85,7 @@ TEST(netcat, works_on_a_terminal)
 
 TEST(netcat, fails_unless_both_directions_end_cleanly)
 {
+    require_socket_errors(loop);
     int port = 0, listener = listen_on_loopback(&port);
     char address[32];
     snprintf(address, sizeof address, "127.0.0.1:%d", port);

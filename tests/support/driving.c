@@ -58,6 +58,12 @@ bool is_on_libkqueue(const eddy_loop *loop)
     return WITH_LIBKQUEUE && strcmp(eddy_loop_backend(loop), "kqueue") == 0;
 }
 
+void require_socket_errors(const eddy_loop *loop)
+{
+    if (is_on_libkqueue(loop))
+        skip_test("libkqueue takes a socket's error");
+}
+
 void require_fork(const eddy_loop *loop)
 {
     if (is_on_libkqueue(loop))

@@ -35,6 +35,9 @@ const char *dump_of(eddy_loop *loop);
 
 bool is_on_libkqueue(const eddy_loop *loop);
 
+/** Skips the test where a reset reads as an end, and a refusal goes unseen. */
+void require_socket_errors(const eddy_loop *loop);
+
 /** Skips the test if a forked child can't use this loop's backend, as on libkqueue. */
 void require_fork(const eddy_loop *loop);
 

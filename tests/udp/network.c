@@ -173,6 +173,7 @@ TEST_ONCE(network, equal_datagrams_that_need_fragmenting_all_arrive)
 
 TEST(network, an_inherited_socket_that_queues_errors_doesnt_spin)
 {
+    require_socket_errors(loop);
     enter_private_network();
     struct plain shared = open_plain("0");
     CHECK_OK(setsockopt(shared.fd, IPPROTO_IP, IP_RECVERR, &(int){1}, sizeof(int)));

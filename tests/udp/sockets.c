@@ -110,6 +110,7 @@ TEST(udp, equal_datagrams_reach_a_plain_socket_one_by_one)
 
 TEST(udp, a_refusal_is_reported_and_the_socket_goes_on)
 {
+    require_socket_errors(loop);
     /* A socket that is connected to itself holds the port, and refuses everybody else. */
     struct plain peer = open_plain("0");
     CHECK_OK(connect(peer.fd, &peer.address.any, peer.address.length));

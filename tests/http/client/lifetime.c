@@ -5,8 +5,7 @@
 
 TEST(lifetime, a_refused_connection_names_the_url)
 {
-    if (is_on_libkqueue(loop))
-        skip_test("libkqueue consumes a socket's error");
+    require_socket_errors(loop);
     struct scene *scene = set_plain_scene(loop, NULL);
     scene->port = refusing_port();
     start_call(scene, "/x", NULL, NULL);

@@ -129,8 +129,7 @@ static void check_failure(const char *url, const char *cause)
 
 TEST(http_get, reports_errors_on_standard_error)
 {
-    if (is_on_libkqueue(loop))
-        skip_test("libkqueue consumes a socket's error");
+    require_socket_errors(loop);
     check_failure(loopback_url(refusing_port(), "/"), "refused");
     struct service nginx = start_nginx(directives);
     check_failure(loopback_url(nginx.port, "/missing"), "404 Not Found");

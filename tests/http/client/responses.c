@@ -85,8 +85,7 @@ TEST(responses, cut_at_any_byte_are_errors)
 
 TEST(responses, a_reset_is_not_the_end_of_a_body)
 {
-    if (is_on_libkqueue(loop))
-        skip_test("libkqueue consumes a socket's error");
+    require_socket_errors(loop);
     struct scene *scene = set_scene(loop, NULL);
     start_call(scene, "/", NULL, HANDLERS(.data = record_data));
     int peer = accept_request(scene);

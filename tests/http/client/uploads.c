@@ -40,8 +40,7 @@ TEST(uploads, an_early_answer_survives_a_reset)
 
 TEST(uploads, a_reset_ends_no_body_not_even_a_refusals)
 {
-    if (is_on_libkqueue(loop))
-        skip_test("libkqueue consumes a socket's error");
+    require_socket_errors(loop);
     struct scene *scene = set_plain_scene(loop, NULL);
     for (int has_body = 0; has_body < 2; has_body++) {
         eddy_http_call *call = start_call(scene, "/", CALL(.streams_body = has_body), NULL);

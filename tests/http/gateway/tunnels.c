@@ -28,6 +28,7 @@ static struct ends open_tunnel(void)
 
 TEST(tunnels, carry_bytes_ends_and_resets)
 {
+    require_socket_errors(loop);
     set_scene(loop, NULL);
     struct ends ends = open_tunnel();
     CHECK(scene.closes == 1 && scene.error == 0 && scene.summary.status == 101);

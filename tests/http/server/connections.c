@@ -63,8 +63,7 @@ TEST(connection, unread_pipeline_takes_bounded_memory)
 
 TEST(connection, reset_gives_one_notice_and_later_calls_fail)
 {
-    if (is_on_libkqueue(loop))
-        skip_test("libkqueue takes a socket's error, so a reset reads as the end of input");
+    require_socket_errors(loop);
     serve(loop, keep, NULL);
     int client = client_saying(POST_OF(2) "ab" GET("/behind"));
     SETTLE_UNTIL(rig.request);

@@ -25,8 +25,7 @@ TEST(leaving, is_noticed_behind_input_that_waits)
         {POST_OF(200000), 70000},
         {GET("/"), 70000},
     };
-    if (is_on_libkqueue(loop))
-        skip_test("libkqueue takes a socket's error, so a reset reads as the end of input");
+    require_socket_errors(loop);
     serve_virtually(loop, keep, NULL);
     for (size_t i = 0; i < 2 * sizeof states / sizeof *states; i++) {
         int client = client_saying(repeated(states[i / 2].head, "x", states[i / 2].more, ""));
@@ -96,8 +95,7 @@ static void leave_a_paused_request(const char *head, size_t sent, bool is_writte
 
 TEST(leaving, reaches_a_paused_request_after_its_input)
 {
-    if (is_on_libkqueue(loop))
-        skip_test("libkqueue takes a socket's error, so a reset reads as the end of input");
+    require_socket_errors(loop);
     serve_virtually(loop, keep, NULL);
     for (int i = 0; i < 8; i++) {
         size_t sent = i & 1 ? 90000 : 10;
