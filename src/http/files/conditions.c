@@ -61,10 +61,7 @@ static answer match_tags(answer so_far, const char *list, const validators *told
     }
 }
 
-/*
- * A later date isn't enough: an older file may have taken the place of the client's, and if a whole
- * folder was swapped, nothing in the file's status shows that.
- */
+/* A later date isn't enough: it may be the client's own, or from before the clock was set back. */
 static bool is_unchanged(const char *date, const validators *told)
 {
     int64_t time;

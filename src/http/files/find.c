@@ -1,5 +1,7 @@
 #include "find.h"
 
+#include "way.h"
+
 #include "../message/syntax.h"
 #include "base/descriptor.h"
 #include "base/stamp.h"
@@ -89,10 +91,12 @@ static int walk(const char *top, const char *path, struct stat *status, last_fol
     if (!last->top || size != last->size || memcmp(path, last->path, size) != 0 ||
         strcmp(top, last->top) != 0) {
         eddy_http_forget_folder(last);
+        /* First, so that a swap meanwhile can't give the old folder the new date. */
+        int64_t date = eddy_http_date_of_way(top, path, size);
         int fd = open_folder(top, path, size);
         if (fd < 0)
             return fd;
-        *last = (last_folder){top, path, size, fd};
+        *last = (last_folder){top, path, size, fd, date};
     }
     return open_regular(last->fd, path + size, status);
 }
@@ -180,14 +184,18 @@ int eddy_http_find_file(found_file *file, const char *folder, const char *path, 
     struct stat status = {0};
     eddy_ns now = file_clock();
     int fd = walk(folder, path, &status, last);
-    if (may_mean_link(fd))
+    int64_t placed = last->date;
+    if (may_mean_link(fd)) {
+        placed = eddy_http_date_of_way(folder, path, strlen(path));
         fd = walk_past_links(folder, path, &status);
+    }
     if (fd < 0)
         return may_mean_link(fd) || fd == -ENAMETOOLONG || fd == -EILSEQ ? -ENOENT : fd;
     file->fd = fd;
+    int64_t changed = date_of(&status, now);
     file_version *version = &file->version;
     *version = (file_version){.size = (uint64_t)status.st_size,
-                              .modified = date_of(&status, now),
+                              .modified = changed > placed ? changed : placed,
                               .now = now / EDDY_SEC(1)};
     int error = version->size <= SMALL_FILE ? read_small(file) : 0;
     if (error)

@@ -17,6 +17,8 @@ typedef struct last_folder {
     const char *top, *path;
     size_t size;
     int fd;
+    /* From eddy_http_date_of_way(). */
+    int64_t date;
 } last_folder;
 
 void eddy_http_forget_folder(last_folder *last);

@@ -2,6 +2,7 @@
 #include "site.h"
 
 #include <fcntl.h>
+#include <poll.h>
 
 #define DATE "%a, %d %b %Y %T GMT\r\n"
 
@@ -174,6 +175,46 @@ THREADED_TEST(changes, show_to_a_date_although_the_mtime_is_kept)
         CHECK_OK(rename(written, "site/b"));
         CHECK_STR(body_of("/b", condition), "new");
     }
+    leave_scratch_folder();
+}
+
+static void await_next_second(void)
+{
+    /* File times lag behind the clock by up to a tick of the kernel's. */
+    for (time_t start = time(NULL); time(NULL) == start;)
+        poll(NULL, 0, 10);
+    poll(NULL, 0, 50);
+}
+
+/* Files that were written within one second have one date, and only their way tells them apart. */
+THREADED_TEST_ONCE(changes, show_to_a_date_when_a_folder_or_a_link_is_swapped)
+{
+    static const char *const folders[] = {"site/d", "d", "site/old", "site/new"};
+    static const char *const targets[] = {"/d/f", "/link/f", "/file"};
+    eddy_loop *loop = eddy_loop_new(NULL);
+    open_site(loop);
+    for (size_t i = 0; i < 4; i++) {
+        char path[32];
+        snprintf(path, sizeof path, "%s/f", folders[i]);
+        CHECK_OK(mkdir(folders[i], 0700));
+        put_text(path, i % 2 ? "new" : "old");
+    }
+    CHECK_OK(symlink("old", "site/link"));
+    CHECK_OK(symlink("link/f", "site/file"));
+    await_next_second();
+    char conditions[3][64];
+    for (size_t i = 0; i < 3; i++) {
+        snprintf(conditions[i], sizeof *conditions, "%s",
+                 echoed("If-Modified-Since", targets[i], "Last-Modified"));
+        CHECK_EQ(status_of(targets[i], conditions[i]), 304);
+    }
+    CHECK_OK(rename("site/d", "gone"));
+    CHECK_OK(rename("d", "site/d"));
+    CHECK_OK(unlink("site/link"));
+    CHECK_OK(symlink("new", "site/link"));
+    for (size_t i = 0; i < 3; i++)
+        CHECK_STR(body_of(targets[i], conditions[i]), "new");
+    CHECK_OK(eddy_loop_free(loop));
     leave_scratch_folder();
 }
 
