@@ -90,7 +90,7 @@ static void set_ipv4_destination(eddy_datagram *datagram, struct in_addr host)
 #define REPORT_IPV4_DESTINATION IP_PKTINFO
 #endif
 
-/* Returns true if the message has settled `to_many`. */
+/* Returns true if it gives the address, but doesn't say whether that is a broadcast one. */
 static bool read_ipv4_destination(struct cmsghdr *header, eddy_datagram *datagram)
 {
     struct in_pktinfo info;
@@ -101,7 +101,7 @@ static bool read_ipv4_destination(struct cmsghdr *header, eddy_datagram *datagra
     /* Linux adds our own address, which is how a network's broadcast address can be told. */
     in_addr_t own = info.ipi_spec_dst.s_addr;
     datagram->to_many = own && own != info.ipi_addr.s_addr;
-    return own != 0;
+    return !own;
 }
 
 static void write_ipv4_source(struct msghdr *message, struct in_addr host)
@@ -115,9 +115,10 @@ static void write_ipv4_source(struct msghdr *message, struct in_addr host)
 static bool read_ipv4_destination(struct cmsghdr *header, eddy_datagram *datagram)
 {
     struct in_addr host;
-    if (extract(header, IPPROTO_IP, IP_RECVDSTADDR, &host, sizeof host))
-        set_ipv4_destination(datagram, host);
-    return false;
+    if (!extract(header, IPPROTO_IP, IP_RECVDSTADDR, &host, sizeof host))
+        return false;
+    set_ipv4_destination(datagram, host);
+    return true;
 }
 
 static void write_ipv4_source(struct msghdr *message, struct in_addr host)
@@ -246,7 +247,7 @@ bool eddy_is_shut_down(int fd)
 size_t eddy_read_control(struct msghdr *message, eddy_datagram *datagram)
 {
     int segment = 0;
-    bool is_settled = false;
+    bool is_in_doubt = false;
     char *bytes = message->msg_control;
     /* By hand, since CMSG_NXTHDR() is a call in glibc and draws warnings in musl. */
     for (size_t at = 0; at + CMSG_LEN(0) <= (size_t)message->msg_controllen;) {
@@ -255,11 +256,11 @@ size_t eddy_read_control(struct msghdr *message, eddy_datagram *datagram)
             break;
         read_segment(header, &segment);
         read_ipv6_destination(header, datagram);
-        is_settled |= read_ipv4_destination(header, datagram);
+        is_in_doubt |= read_ipv4_destination(header, datagram);
         at += CMSG_SPACE(header->cmsg_len - CMSG_LEN(0));
     }
     if (message->msg_flags & MSG_BCAST || eddy_address_is_for_many(&datagram->to) ||
-        (!is_settled && datagram->to.any.sa_family == AF_INET &&
+        (is_in_doubt && datagram->to.any.sa_family == AF_INET &&
          eddy_is_broadcast(datagram->to.v4.sin_addr)))
         datagram->to_many = true;
     return segment > 0 ? (size_t)segment : 0;
