@@ -33,7 +33,7 @@ void eddy_exit_hook_remove(exit_hook *hook)
     eddy_exit_hooks_unlock();
 }
 
-void eddy_exit_hook_claim(exit_hook *hook)
+void eddy_exit_hook_move(exit_hook *hook)
 {
     if (pthread_equal(hook->thread, pthread_self()))
         return;

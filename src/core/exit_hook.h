@@ -2,6 +2,7 @@
 #ifndef EDDY_CORE_EXIT_HOOK_H
 #define EDDY_CORE_EXIT_HOOK_H
 
+#include "base/compiler.h"
 #include "base/list.h"
 
 #include <pthread.h>
@@ -17,8 +18,15 @@ typedef struct exit_hook {
 void eddy_exit_hook_add(exit_hook *hook, void (*fn)(exit_hook *hook));
 void eddy_exit_hook_remove(exit_hook *hook);
 
-/* Moves an added hook to the calling thread. It waits if the old one is making the call. */
-void eddy_exit_hook_claim(exit_hook *hook);
+void eddy_exit_hook_move(exit_hook *hook);
+
+/* Gives the hook, if it is added, to the calling thread. It waits if the old one is making the
+ * call. */
+static inline void exit_hook_claim(exit_hook *hook)
+{
+    if (unlikely(hook->fn))
+        eddy_exit_hook_move(hook);
+}
 
 /* For pthread_atfork(). */
 void eddy_exit_hooks_lock(void);

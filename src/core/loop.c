@@ -100,8 +100,7 @@ int eddy_loop_free(eddy_loop *loop)
     loop_end_orphaned_tick(loop);
     if (loop->in_tick)
         return eddy_fail(EBUSY, "can't free the loop from one of its own callbacks");
-    if (loop->layers.at_exit.fn)
-        eddy_exit_hook_claim(&loop->layers.at_exit);
+    exit_hook_claim(&loop->layers.at_exit);
     loop->in_tick = loop->is_closing = true;
 
     eddy_layers_destroy(loop);

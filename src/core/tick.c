@@ -210,8 +210,7 @@ static inline int enter(eddy_loop *loop, const char *action)
         if (loop->in_tick)
             return eddy_fail(EBUSY, "can't %s from one of its own callbacks", action);
     }
-    if (unlikely(loop->layers.at_exit.fn))
-        eddy_exit_hook_claim(&loop->layers.at_exit);
+    exit_hook_claim(&loop->layers.at_exit);
     loop->in_tick = true;
     loop->stopping = false;
     timers_allow_sharing(&loop->timers, !loop->clock.is_virtual);

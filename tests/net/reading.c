@@ -315,14 +315,19 @@ static void open_floods(eddy_loop *loop, const eddy_stream_handlers *handlers)
     }
 }
 
-static void read_beside_quiet(eddy_stream *stream, const char *data, size_t size, void *arg)
+static void check_quiet_went_between(void)
 {
-    read_slowly(stream, data, size, arg);
     /* Only its first read shows that a stream is a flood. */
     if (++flood_reads <= FLOODS)
         return;
     CHECK_EQ(record.received, quiet_bytes_sent++);
     write_text(quiet_fd, "x");
+}
+
+static void read_beside_quiet(eddy_stream *stream, const char *data, size_t size, void *arg)
+{
+    read_slowly(stream, data, size, arg);
+    check_quiet_went_between();
 }
 
 TEST(reading, slow_floods_take_even_turns_and_a_quiet_stream_goes_between_any_two)
@@ -342,10 +347,7 @@ static void read_file_beside_quiet(eddy_stream *stream, const char *data, size_t
     if (size > 64 * 1024)
         skip_test("files are read by threads here");
     CHECK_OK(eddy_advance_clock(eddy_stream_loop(stream), EDDY_MS(1)));
-    if (++flood_reads <= FLOODS)
-        return;
-    CHECK_EQ(record.received, quiet_bytes_sent++);
-    write_text(quiet_fd, "x");
+    check_quiet_went_between();
 }
 
 TEST(reading, files_take_turns_as_other_floods_do)
