@@ -1,4 +1,5 @@
 /* Replacing and copying: a draft is written beside the target, and then takes its name. */
+#include "base/access.h"
 #include "base/descriptor.h"
 #include "disk.h"
 #include "operation.h"
@@ -90,7 +91,7 @@ static int check_target(struct operation *op, const struct draft *draft, const s
     if (source && is_same_file(source, target))
         return operation_fail(op, -EINVAL, "they are the same file");
     /* A rename wouldn't ask. */
-    return DISK_RESULT(faccessat(AT_FDCWD, draft->target, W_OK, AT_EACCESS));
+    return DISK_RESULT(effective_access(draft->target, W_OK));
 }
 
 static int open_folder(struct operation *op, struct draft *draft)

@@ -1,9 +1,10 @@
 #include "search.h"
 
+#include "base/access.h"
+
 #include <eddy/error.h>
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,7 @@ static verdict check_executable(const char *path, bool wants_folder)
         return (verdict){errno, false};
     if (wants_folder ? !S_ISDIR(status.st_mode) : !S_ISREG(status.st_mode))
         return (verdict){wants_folder ? ENOTDIR : EACCES, true};
-    return (verdict){faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) < 0 ? errno : 0, true};
+    return (verdict){effective_access(path, X_OK) < 0 ? errno : 0, true};
 }
 
 static verdict check_program(const char *folder, const char *path)

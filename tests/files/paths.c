@@ -1,9 +1,11 @@
 #include "rig.h"
+#include "support/sandbox.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #define RESULT(call, ...) result_of(loop, call(loop, __VA_ARGS__, record, &last))
 
@@ -95,6 +97,18 @@ THREADED_TEST_ONCE(paths, replacing_keeps_links_and_permissions)
     CHECK_STR(names_in("folder"), "a b link");
     finish(loop);
 }
+
+#ifdef SYS_faccessat2
+THREADED_TEST_ONCE(paths, a_file_is_replaced_in_an_old_container)
+{
+    deny_call(SYS_faccessat2, EPERM);
+    eddy_loop *loop = begin();
+    put_text("a", "one");
+    CHECK_OK(RESULT(eddy_path_replace, "a", "two", 3, 0));
+    CHECK_STR(contents_of("a", NULL), "two");
+    finish(loop);
+}
+#endif
 
 THREADED_TEST_ONCE(paths, replacing_keeps_the_owner)
 {

@@ -1,5 +1,6 @@
 /* What a child starts with, and how starting can fail. */
 #include "children.h"
+#include "support/sandbox.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -9,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 TEST(spawning, arguments_reach_the_program_untouched)
 {
@@ -40,6 +42,15 @@ TEST(spawning, paths_count_from_the_folder)
                  ->status,
              4);
 }
+
+#ifdef SYS_faccessat2
+TEST(spawning, a_program_is_found_in_an_old_container)
+{
+    deny_call(SYS_faccessat2, EPERM);
+    CHECK_EQ(run_child(loop, ARGV("sh", "-c", "exit 4"), OPTIONS(.folder = "/"))->status, 4);
+    check_refused(loop, ARGV("./LICENSE"), OPTIONS(.folder = source_path("")), EACCES, "LICENSE");
+}
+#endif
 
 TEST(spawning, failures_name_their_cause)
 {
@@ -191,7 +202,6 @@ TEST(spawning, an_identity_that_cannot_be_had_fails_the_call)
 #ifdef __linux__
 #include <linux/capability.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
 TEST(spawning, another_user_does_not_get_the_power_to_change_back)
 {
