@@ -5,6 +5,8 @@
 #include <time.h>
 
 #define LAST_TIME INT64_C(253402300799)
+/* From 1 March of the year -400. */
+#define DAYS_UNTIL_1970 865565
 
 static const char months[] = "JanFebMarAprMayJunJulAugSepOctNovDec";
 
@@ -58,6 +60,15 @@ static bool read_form(const char *text, const char *form, struct tm *parts)
     return !*text;
 }
 
+/* Days from 1970 to the first of a month, which may be 12. With 32 bits, timegm() ends in 2038. */
+static int64_t days_until(int year, int month)
+{
+    /* Years start in March, so that a leap day comes last, and 400 early, to stay positive. */
+    int years = year + 400 - (month < 2), months_in = (month + 10) % 12;
+    int days = years * 365 + years / 4 - years / 100 + years / 400 + (months_in * 153 + 2) / 5;
+    return days - DAYS_UNTIL_1970;
+}
+
 bool eddy_http_parse_date(const char *text, int64_t now, int64_t *time)
 {
     struct tm parts;
@@ -72,11 +83,12 @@ bool eddy_http_parse_date(const char *text, int64_t now, int64_t *time)
     } else {
         return false;
     }
-    int day = parts.tm_mday;
-    if (parts.tm_min > 59 || parts.tm_sec > 60)
+    int year = parts.tm_year + 1900;
+    int64_t day = days_until(year, parts.tm_mon) + parts.tm_mday - 1;
+    if (!parts.tm_mday || day >= days_until(year, parts.tm_mon + 1) || parts.tm_hour > 23 ||
+        parts.tm_min > 59 || parts.tm_sec > 60)
         return false;
     parts.tm_sec -= parts.tm_sec == 60;
-    *time = timegm(&parts);
-    /* A day or an hour that doesn't exist has been carried over. */
-    return parts.tm_mday == day && parts.tm_hour < 24;
+    *time = ((day * 24 + parts.tm_hour) * 60 + parts.tm_min) * 60 + parts.tm_sec;
+    return true;
 }

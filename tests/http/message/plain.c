@@ -115,3 +115,14 @@ TEST_ONCE(plain, dates_are_written_as_by_strftime)
         CHECK_STR(ours, theirs);
     }
 }
+
+TEST_ONCE(plain, dates_are_read_whatever_the_size_of_time_t)
+{
+    int64_t time;
+    CHECK(eddy_http_parse_date("Wed, 29 Feb 2040 00:00:01 GMT", 0, &time));
+    CHECK_EQ(time, INT64_C(2214086401));
+    CHECK(eddy_http_parse_date("Fri, 31 Dec 9999 23:59:59 GMT", 0, &time));
+    CHECK_EQ(time, INT64_C(253402300799));
+    CHECK(!eddy_http_parse_date("Mon, 29 Feb 2100 00:00:00 GMT", 0, &time));
+    CHECK(!eddy_http_parse_date("Mon, 00 Feb 2100 00:00:00 GMT", 0, &time));
+}
