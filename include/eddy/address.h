@@ -18,7 +18,7 @@ typedef struct eddy_address {
     /** How many bytes of the union are in use. */
     socklen_t length;
     /** `any.sa_family` says which member holds. */
-    union {
+    __extension__ union {
         struct sockaddr any;
         struct sockaddr_in v4;
         struct sockaddr_in6 v6;

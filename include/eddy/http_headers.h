@@ -10,7 +10,8 @@
  *
  *     EDDY_HTTP_HEADERS("Content-Type", "text/plain", "Cache-Control", "no-store")
  *
- * In C++ it lasts until the thread evaluates that same use of the macro again.
+ * In C++, where it needs C++11, it lasts until the thread evaluates that same use of the macro
+ * again.
  *
  * Calls copy the list, and take NULL for an empty one. They refuse a name that isn't a token, and a
  * value with a line end or another control character. Blanks around a value are dropped.
@@ -19,7 +20,7 @@
 
 #ifndef __cplusplus
 #define EDDY_HTTP_LIST_(...) ((const char *const[]){__VA_ARGS__})
-#else
+#elif __cplusplus >= 201103L
 /* A C++ temporary would end with its statement. The lambda gives each use storage of its own. */
 extern "C++" template <class Use, size_t size>
 const char *const *eddy_http_list_(Use, const char *const (&texts)[size])

@@ -42,6 +42,10 @@ typedef void (*eddy_stall_fn)(eddy_loop *loop, const eddy_stall *stall, void *ar
  */
 EDDY_API int eddy_report_stalls(eddy_loop *loop, eddy_ns threshold, eddy_stall_fn fn, void *arg);
 
+/* Qt makes this word a macro. */
+#pragma push_macro("signals")
+#undef signals
+
 /** Totals since eddy_enable_counters(). Times are real, except for timer lateness. */
 typedef struct eddy_counters {
     /** The caller sets this to sizeof(eddy_counters). */
@@ -59,6 +63,8 @@ typedef struct eddy_counters {
     /** The most busy time in one tick. */
     eddy_ns longest_tick;
 } eddy_counters;
+
+#pragma pop_macro("signals")
 
 /** Starts the counters from zero, or stops them. They are off at first. Fails with -ENOMEM. */
 EDDY_API int eddy_enable_counters(eddy_loop *loop, bool enabled);
