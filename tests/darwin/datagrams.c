@@ -34,6 +34,12 @@ TEST_ONCE(datagrams, a_broadcast_is_known_for_one_and_can_be_answered)
     CHECK(server.last.to_many);
 }
 
+TEST_ONCE(datagrams, a_dual_stack_socket_can_answer_a_broadcast)
+{
+    ask("[::]:0", "127.255.255.255", "127.0.0.1");
+    CHECK(server.last.to_many);
+}
+
 TEST_ONCE(datagrams, a_dual_stack_socket_can_join_an_ipv4_group)
 {
     enter_private_network();

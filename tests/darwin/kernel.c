@@ -180,7 +180,10 @@ ssize_t recv(int fd, void *buffer, size_t size, int flags)
     return recvmsg(fd, &(struct msghdr){.msg_iov = &piece, .msg_iovlen = 1}, flags);
 }
 
-/* Nothing says which of our own addresses a broadcast has reached. */
+/*
+ * Nothing says which of our own addresses a broadcast has reached, and an IPv6 socket gets no IPv4
+ * control messages.
+ */
 int recvmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags, struct timespec *timeout)
 {
     struct msghdr *message = &messages->msg_hdr;
@@ -188,9 +191,13 @@ int recvmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags, struct
     if (size < 0)
         return -1;
     messages->msg_len = (unsigned)size;
-    for (struct cmsghdr *at = CMSG_FIRSTHDR(message); at; at = CMSG_NXTHDR(message, at))
-        if (at->cmsg_level == IPPROTO_IP && at->cmsg_type == IP_PKTINFO)
-            memset(CMSG_DATA(at) + offsetof(struct in_pktinfo, ipi_spec_dst), 0, sizeof(in_addr_t));
+    for (struct cmsghdr *at = CMSG_FIRSTHDR(message); at; at = CMSG_NXTHDR(message, at)) {
+        if (at->cmsg_level != IPPROTO_IP || at->cmsg_type != IP_PKTINFO)
+            continue;
+        memset(CMSG_DATA(at) + offsetof(struct in_pktinfo, ipi_spec_dst), 0, sizeof(in_addr_t));
+        if (option_of(fd, SO_DOMAIN) == AF_INET6)
+            at->cmsg_type = 0;
+    }
     return 1;
 }
 

@@ -90,18 +90,18 @@ static void set_ipv4_destination(eddy_datagram *datagram, struct in_addr host)
 #define REPORT_IPV4_DESTINATION IP_PKTINFO
 #endif
 
-/* Returns true if it gives the address, but doesn't say whether that is a broadcast one. */
-static bool read_ipv4_destination(struct cmsghdr *header, eddy_datagram *datagram)
+/* Each of these readers notes if its message leaves open whether the address is a broadcast one. */
+static void read_ipv4_destination(struct cmsghdr *header, eddy_datagram *datagram, bool *in_doubt)
 {
     struct in_pktinfo info;
     if (!extract(header, IPPROTO_IP, IP_PKTINFO, &info, sizeof info))
-        return false;
+        return;
     set_ipv4_destination(datagram, info.ipi_addr);
     datagram->interface = (unsigned)info.ipi_ifindex;
     /* Linux adds our own address, which is how a network's broadcast address can be told. */
     in_addr_t own = info.ipi_spec_dst.s_addr;
     datagram->to_many = own && own != info.ipi_addr.s_addr;
-    return !own;
+    *in_doubt = !own;
 }
 
 static void write_ipv4_source(struct msghdr *message, struct in_addr host)
@@ -112,13 +112,13 @@ static void write_ipv4_source(struct msghdr *message, struct in_addr host)
 #else
 #define REPORT_IPV4_DESTINATION IP_RECVDSTADDR
 
-static bool read_ipv4_destination(struct cmsghdr *header, eddy_datagram *datagram)
+static void read_ipv4_destination(struct cmsghdr *header, eddy_datagram *datagram, bool *in_doubt)
 {
     struct in_addr host;
     if (!extract(header, IPPROTO_IP, IP_RECVDSTADDR, &host, sizeof host))
-        return false;
+        return;
     set_ipv4_destination(datagram, host);
-    return true;
+    *in_doubt = true;
 }
 
 static void write_ipv4_source(struct msghdr *message, struct in_addr host)
@@ -127,7 +127,7 @@ static void write_ipv4_source(struct msghdr *message, struct in_addr host)
 }
 #endif
 
-static void read_ipv6_destination(struct cmsghdr *header, eddy_datagram *datagram)
+static void read_ipv6_destination(struct cmsghdr *header, eddy_datagram *datagram, bool *in_doubt)
 {
     struct in6_pktinfo info;
     /* An IPv4 control message, which says more, may have come first. */
@@ -139,6 +139,8 @@ static void read_ipv6_destination(struct cmsghdr *header, eddy_datagram *datagra
     datagram->to.v6.sin6_scope_id =
         IN6_IS_ADDR_LINKLOCAL(&info.ipi6_addr) ? datagram->interface : 0;
     eddy_address_unmap(&datagram->to);
+    /* On macOS and the BSDs, this is all that a dual-stack socket is told of an IPv4 datagram. */
+    *in_doubt = true;
 }
 
 int eddy_report_destinations(int fd, int family)
@@ -255,8 +257,8 @@ size_t eddy_read_control(struct msghdr *message, eddy_datagram *datagram)
         if (header->cmsg_len < CMSG_LEN(0))
             break;
         read_segment(header, &segment);
-        read_ipv6_destination(header, datagram);
-        is_in_doubt |= read_ipv4_destination(header, datagram);
+        read_ipv6_destination(header, datagram, &is_in_doubt);
+        read_ipv4_destination(header, datagram, &is_in_doubt);
         at += CMSG_SPACE(header->cmsg_len - CMSG_LEN(0));
     }
     if (message->msg_flags & MSG_BCAST || eddy_address_is_for_many(&datagram->to) ||
