@@ -46,7 +46,9 @@ int64_t eddy_http_date_of_way(const char *top, const char *path, size_t size)
         /* Putting it there changed both it and the folder above. Other changes touch only one. */
         int64_t own = STAT_TIME(&here, c).tv_sec, parents = STAT_TIME(&above, c).tv_sec;
         int64_t placed = own < parents ? own : parents;
-        date = placed > date ? placed : date;
+        /* "." leads nowhere, and would make every change to its folder count. */
+        if (placed > date && (here.st_ino != above.st_ino || here.st_dev != above.st_dev))
+            date = placed;
         if (!S_ISLNK(here.st_mode)) {
             above = here;
             at = end;

@@ -200,7 +200,7 @@ THREADED_TEST_ONCE(changes, show_to_a_date_when_a_folder_or_a_link_is_swapped)
         put_text(path, i % 2 ? "new" : "old");
     }
     CHECK_OK(symlink("old", "site/link"));
-    CHECK_OK(symlink("link/f", "site/file"));
+    CHECK_OK(symlink("./link/f", "site/file"));
     await_next_second();
     char conditions[3][64];
     for (size_t i = 0; i < 3; i++) {
@@ -208,6 +208,10 @@ THREADED_TEST_ONCE(changes, show_to_a_date_when_a_folder_or_a_link_is_swapped)
                  echoed("If-Modified-Since", targets[i], "Last-Modified"));
         CHECK_EQ(status_of(targets[i], conditions[i]), 304);
     }
+    /* A new neighbour is no swap, although "." is a folder that has changed along with itself. */
+    put_text("site/neighbour", "");
+    for (size_t i = 0; i < 3; i++)
+        CHECK_EQ(status_of(targets[i], conditions[i]), 304);
     CHECK_OK(rename("site/d", "gone"));
     CHECK_OK(rename("d", "site/d"));
     CHECK_OK(unlink("site/link"));
