@@ -71,7 +71,11 @@ libevent_dep = dependency(
 if libevent_dep.found()
   built_backends += 'libevent'
   eddy_sources += files('libevent/libevent.c', 'libevent/library.c')
-  eddy_private_deps += libevent_dep.partial_dependency(compile_args: true, includes: true)
+  # As the library's own dependency, it would be in eddy.pc, and every user would need it.
+  add_project_dependencies(
+    libevent_dep.partial_dependency(compile_args: true, includes: true),
+    language: 'c',
+  )
   config.set_quoted(
     'EDDY_LIBEVENT_FILE',
     on_macos ? 'libevent_core-2.1.7.dylib' : 'libevent_core-2.1.so.7',
