@@ -63,12 +63,13 @@ typedef struct eddy_tls_options {
     const char *trust_path, *trust_text;
     /**
      * Protocols for ALPN, best first, such as "h2,http/1.1". A server refuses a client that offers
-     * only others. The default is no ALPN.
+     * only others. The default is no ALPN. Each may have 255 bytes, and the list 511.
      */
     const char *alpn;
     /**
      * OpenSSL's names, in any case, separated by colons. A version of TLS that none of the ciphers
-     * is for keeps its default: the system's choice, without the weak ones.
+     * is for keeps its default: the system's choice, without the weak ones. Each list may have
+     * 4,094 bytes.
      */
     const char *ciphers, *groups;
     /** For the handshake. The default is 30 s; EDDY_FOREVER is none. */
