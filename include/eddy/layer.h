@@ -95,6 +95,12 @@ EDDY_API void eddy_report_loss(eddy_loop *loop, int error);
 EDDY_API void eddy_notify(eddy_loop *loop);
 
 /**
+ * Has `to` hear the signals that wait for the listeners of `from`, for loops that start in turn but
+ * must act as one. Neither may be in use on another thread. NULL is harmless.
+ */
+EDDY_API void eddy_copy_signals(eddy_loop *to, const eddy_loop *from);
+
+/**
  * For the reader of `fd`, whose read has just found less than it had room for: the backend may put
  * off looking for what is left, for up to 50 ms. New input and the end are reported at once. Until
  * it is removed or added again, the reader may also be called when there is nothing to read.

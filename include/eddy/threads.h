@@ -22,7 +22,7 @@ typedef int (*eddy_setup_fn)(eddy_thread *thread, void *arg);
  *
  * The set-ups run one at a time, in order, so they need no locks. No loop runs before the last has
  * succeeded, and none is freed before all have stopped or run out of work. Then each thread frees
- * its loop, and is joined.
+ * its loop, and is joined. A signal that reaches one set-up's listener reaches later ones' too.
  *
  * Returns 0, or the first failure to start a thread, or to make, set up, run or free a loop, with
  * its sentence in eddy_last_error(). Any of those stops all the threads.

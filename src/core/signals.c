@@ -66,6 +66,17 @@ bool eddy_reference_signal(eddy_loop *loop, int signo, eddy_signal_fn fn, void *
     return true;
 }
 
+void eddy_copy_signals(eddy_loop *to, const eddy_loop *from)
+{
+    for (size_t word = 0; to && from && word < SIGNAL_WORDS; word++) {
+        uint32_t raised = atomic_load(&from->signals.subscriber.raised[word]);
+        if (raised) {
+            atomic_fetch_or(&to->signals.subscriber.raised[word], raised);
+            waker_wake(&to->waker, WAKE_SIGNALS);
+        }
+    }
+}
+
 void eddy_signals_take(signal_set *signals)
 {
     for (size_t word = 0; word < SIGNAL_WORDS; word++) {

@@ -195,6 +195,9 @@ static size_t start_all(struct group *group)
             pthread_cond_wait(&group->was_set_up, &group->lock);
         pthread_mutex_unlock(&group->lock);
     }
+    /* A Ctrl-C between two set-ups would otherwise stop some loops, and leave the rest serving. */
+    for (size_t i = 1; i < started; i++)
+        eddy_copy_signals(group->threads[i].loop, group->threads[i - 1].loop);
     pthread_mutex_lock(&group->lock);
     group->has_started = true;
     pthread_cond_broadcast(&group->may_go_on);

@@ -1,6 +1,7 @@
 /* A loop on each of several threads. */
 #include "rig.h"
 
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -44,6 +45,36 @@ THREADED_TEST(threads, are_set_up_in_turn_and_end_when_their_work_does)
     (void)loop;
     CHECK_OK(eddy_run_threads(THREADS, take_turn, NULL));
     CHECK(calls == THREADS && frees == THREADS);
+}
+
+static void hear_once(eddy_loop *loop, int signo, void *arg)
+{
+    eddy_remove_signal(loop, signo, hear_once, arg);
+    calls++;
+}
+
+static void stop_soon(eddy_loop *loop, void *arg)
+{
+    (void)arg;
+    eddy_stop(loop);
+}
+
+/* The thread in the middle doesn't listen, and mustn't break the chain. */
+static int signal_while_starting(eddy_thread *thread, void *arg)
+{
+    eddy_loop *loop = eddy_thread_loop(thread);
+    if (eddy_thread_index(thread) != 1)
+        CHECK_OK(eddy_add_signal(loop, SIGUSR1, hear_once, arg));
+    if (eddy_thread_index(thread) == 0)
+        CHECK_OK(raise(SIGUSR1));
+    return eddy_immediate(loop, stop_soon, NULL);
+}
+
+THREADED_TEST(threads, all_hear_a_signal_that_comes_between_set_ups)
+{
+    (void)loop;
+    CHECK_OK(eddy_run_threads(THREADS, signal_while_starting, NULL));
+    CHECK_EQ(calls, THREADS - 1);
 }
 
 THREADED_TEST_ONCE(threads, a_failed_start_is_reported_and_nothing_runs)
