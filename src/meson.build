@@ -25,8 +25,11 @@ library_args = cc.get_supported_arguments('-fno-semantic-interposition', '-mprfc
 if host_machine.cpu_family() != 'x86'
   library_args += cc.get_supported_arguments('-fno-plt')
 endif
-# nodelete: signal handlers and thread destructors may outlive a dlclose().
-library_link_args = cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete')
+# Signal handlers and thread destructors may outlive a dlclose(), also of a plug-in that has the
+# archive in it.
+nodelete = cc.get_supported_link_arguments('-Wl,-z,nodelete')
+only_archives = get_option('default_library') == 'static'
+library_link_args = cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions') + nodelete
 # The probe gets a script that lists no names, since lld refuses those that it can't find.
 has_versions = cc.has_link_argument(
   '-Wl,--version-script=' + meson.current_source_dir() / 'tls/libeddy-tls.map',
@@ -59,10 +62,16 @@ libeddy = library(
 eddy_dep = declare_dependency(
   dependencies: threads_dep,
   include_directories: public_include,
+  link_args: only_archives ? nodelete : [],
   link_with: libeddy,
 )
 meson.override_dependency('eddy', eddy_dep)
-pkgconfig.generate(libeddy, description: 'An event loop with a choice of backends')
+pkgconfig.generate(
+  libeddy,
+  description: 'An event loop with a choice of backends',
+  libraries: only_archives ? nodelete : [],
+  libraries_private: nodelete,
+)
 
 subdir('tls')
 subdir('http')
