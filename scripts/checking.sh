@@ -142,6 +142,10 @@ run_steps() {
     results=$(mktemp -d)
     trap end_steps EXIT
     touch "$results/failed"
+    # A test that fails or is skipped leaves its files behind. Some tests run as another user.
+    chmod 711 "$results"
+    mkdir -m 1777 "$results/tmp"
+    export TMPDIR=$results/tmp
 
     for step in ${early_steps-}; do
         [[ " ${*:2} " != *" $step "* ]] || start_step "$step"

@@ -81,7 +81,7 @@ void print_advice(const struct results *results)
     if (advice.choice)
         print_choice(&advice);
     else
-        printf("No advice: that takes the default backend and another, on chain or echo.\n");
+        printf("No advice on backends: for that, run chain or echo on the default and another.\n");
 
     char text[MESSAGE_SIZE];
     if (advice.busy)

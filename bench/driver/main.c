@@ -75,6 +75,14 @@ static void print_results(const struct results *results, const struct options *o
         print_report(results, options->format);
 }
 
+static bool has_figures(const struct results *results)
+{
+    for (size_t i = 0; i < results->row_count; i++)
+        if (results->rows[i].figure_count)
+            return true;
+    return false;
+}
+
 static void benchmark(struct results *results, const struct options *options, const char *argv0)
 {
     size_t fd_limit = raise_fd_limit();
@@ -92,6 +100,10 @@ static void benchmark(struct results *results, const struct options *options, co
         (void)fclose(chart);
     }
     print_results(results, options);
+    if (!has_figures(results)) {
+        warn_user("nothing could be measured");
+        results->failed = true;
+    }
 }
 
 int main(int argc, char **argv)

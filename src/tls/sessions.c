@@ -27,6 +27,15 @@ static time_t end_of_trust(const SSL *ssl)
     return time(NULL) + left;
 }
 
+static time_t start_of(const SSL_SESSION *session)
+{
+#if OPENSSL_VERSION_PREREQ(3, 3)
+    return SSL_SESSION_get_time_ex(session);
+#else
+    return SSL_SESSION_get_time(session);
+#endif
+}
+
 /* Returns 0 if there is no mark. */
 static time_t marked_end(SSL_SESSION *session)
 {
@@ -56,7 +65,7 @@ bool eddy_tls_session_has_ended(SSL_SESSION *session)
 void eddy_tls_session_time_out_at_end(const SSL *ssl, SSL_SESSION *session)
 {
     time_t end = marked_end(session);
-    time_t life = (end ? end : end_of_trust(ssl)) - SSL_SESSION_get_time(session);
+    time_t life = (end ? end : end_of_trust(ssl)) - start_of(session);
     if (life < SSL_SESSION_get_timeout(session))
         SSL_SESSION_set_timeout(session, life < 0 ? 0 : (long)life);
 }
@@ -137,7 +146,7 @@ SSL_SESSION *eddy_tls_sessions_take(struct session_cache *cache, const char *key
     if (link == &cache->entries)
         return NULL;
     SSL_SESSION *session = entry_at(link)->session;
-    if (time(NULL) - SSL_SESSION_get_time(session) > SSL_SESSION_get_timeout(session) ||
+    if (time(NULL) - start_of(session) > SSL_SESSION_get_timeout(session) ||
         eddy_tls_session_has_ended(session)) {
         eddy_tls_sessions_forget(cache, key);
         return NULL;

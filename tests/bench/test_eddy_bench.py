@@ -405,6 +405,11 @@ class Failures(BenchTest):
         self.assertEqual([row["size"] for row in report["rows"]], [100])
         self.assertRegex(report["left_out"][0]["reason"], cause)
 
+    def test_a_run_without_figures_fails(self):
+        result = run(*BRIEF, "-b", "default", "-w", "spawn", "-s", "3000000")
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("nothing could be measured", result.stderr)
+
     def test_unwritable_output(self):
         path = self.folder / "missing/chart.svg"
         self.assertIn(str(path), self.refusal(1, "-w", "chain", "-s", "2", "--svg", path))

@@ -143,7 +143,8 @@ TEST(options, replace_the_host_in_a_target_too)
         {HEAD_OF("OPTIONS *") "\r\n", "OPTIONS * HTTP/1.1\r\n"},
     };
     set_scene(loop, NULL);
-    scene.options.headers = EDDY_HTTP_HEADERS("host", "ours");
+    static const char *const headers[] = {"host", "ours", NULL};
+    scene.options.headers = headers;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         client_saying(cases[i][0]);
         CHECK_CONTAINS(hear_until(accept_upstream(), "\r\n\r\n"), cases[i][1]);
