@@ -11,6 +11,8 @@
 
 #if EDDY_HAVE_ACL_XATTR
 #include <sys/xattr.h>
+#elif EDDY_HAVE_ACL_SET_FD_NP
+#include <sys/acl.h>
 #endif
 
 enum {
@@ -215,6 +217,20 @@ static int keep_access_list(int fd, const char *path)
         return DISK_RESULT(fsetxattr(fd, name, list, (size_t)size, 0));
     /* The folder may have handed one down that the old file lacked. */
     fremovexattr(fd, name);
+#elif EDDY_HAVE_ACL_SET_FD_NP
+#ifdef __APPLE__
+    acl_type_t type = ACL_TYPE_EXTENDED;
+#else
+    acl_type_t type = pathconf(path, _PC_ACL_NFS4) > 0 ? ACL_TYPE_NFS4 : ACL_TYPE_ACCESS;
+#endif
+    acl_t old = acl_get_file(path, type);
+    /* macOS says ENOENT for a file without a list. An empty one replaces what was handed down. */
+    acl_t list = !old && errno == ENOENT ? acl_init(0) : old;
+    if (list) {
+        int error = DISK_RESULT(acl_set_fd_np(fd, list, type));
+        acl_free(list);
+        return old ? error : 0;
+    }
 #else
     (void)fd, (void)path;
 #endif
@@ -228,10 +244,12 @@ int eddy_disk_keep_access(int fd, const char *path, const struct stat *status)
     if (fchown(fd, status->st_uid, status->st_gid) < 0 && fchown(fd, (uid_t)-1, status->st_gid) < 0)
         mode &= (mode_t)(~(mode_t)S_IRWXG | (mode_t)(mode << 3));
     int error = keep_access_list(fd, path);
+    /* On ZFS, even setting the same mode again drops the list. */
+    struct stat now;
+    if (error || (fstat(fd, &now) == 0 && (now.st_mode & ~(mode_t)S_IFMT) == mode))
+        return error;
     /* Some file systems have no permissions to set. */
-    if (!error && fchmod(fd, mode) < 0 && errno != EPERM && errno != ENOTSUP)
-        return -errno;
-    return error;
+    return fchmod(fd, mode) < 0 && errno != EPERM && errno != ENOTSUP ? -errno : 0;
 }
 
 eddy_file_kind eddy_disk_kind(mode_t mode)

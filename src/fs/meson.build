@@ -2,6 +2,7 @@ eddy_sources += files('cache.c', 'disk.c', 'file.c', 'folder.c', 'operation.c', 
 install_headers('../../include/eddy/file.h', subdir: 'eddy')
 
 foreach name, header : {
+  'acl_set_fd_np': 'sys/acl.h',
   'copy_file_range': 'unistd.h',
   'renameat2': 'stdio.h',
   'renamex_np': 'stdio.h',
