@@ -37,8 +37,8 @@ int main(int argc, char **argv)
         return 2;
     }
     upstream = argv[2];
-    FILE *log = argc == 4 ? fopen(argv[3], "a") : NULL;
-    if (argc == 4 && !log) {
+    static FILE *log;
+    if (argc == 4 && !(log = fopen(argv[3], "a"))) {
         perror(argv[3]);
         return 1;
     }

@@ -136,7 +136,7 @@ static NOINLINE int run_child(attempt *launch)
 static NOINLINE pid_t make_child(attempt *launch)
 {
     /* Another user mustn't share our memory, and libc would change the user of all our threads. */
-    /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    /* NOLINTNEXTLINE(*.insecureAPI.vfork,*.Vfork,bugprone-unsafe-functions,cert-msc*) */
     pid_t pid = launch->plan->options->identity ? fork() : vfork();
     if (pid == 0)
         _exit(run_child(launch)); /* NOLINT(clang-analyzer-unix.Vfork) */
@@ -150,6 +150,7 @@ static void read_report(attempt *launch)
     /* Another thread's fork() may hold the pipe open, so don't wait for its end without need. */
     if (launch->shares_memory)
         fcntl(launch->report[0], F_SETFL, O_NONBLOCK);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it ends with the exec. */
     if (read(launch->report[0], &launch->failed, sizeof launch->failed) > 0)
         waitpid(launch->child, NULL, 0);
 }

@@ -40,8 +40,9 @@ bool listen_to(struct wire *wire)
             wire->has_ended = got == 0 || errno != EAGAIN;
             break;
         }
-        wire->text = realloc(wire->text, wire->size + (size_t)got);
-        REQUIRE(wire->text);
+        char *longer = realloc(wire->text, wire->size + (size_t)got);
+        REQUIRE(longer);
+        wire->text = longer;
         memcpy(wire->text + wire->size, bytes, (size_t)got);
         wire->size += (size_t)got;
     }

@@ -42,10 +42,10 @@ static void *resize(void *context, void *block, size_t size)
     (void)context;
     union header *header = block ? (union header *)block - 1 : NULL;
     live_bytes += size - (header ? header->size : 0);
-    header = realloc(header, sizeof *header + size);
-    require(header, "out of memory");
-    header->size = size;
-    return header + 1;
+    union header *resized = realloc(header, sizeof *header + size);
+    require(resized, "out of memory");
+    resized->size = size;
+    return resized + 1;
 }
 
 static void release(void *context, void *block)

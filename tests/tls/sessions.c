@@ -2,16 +2,28 @@
 #include "rig.h"
 
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <time.h>
 
 static time_t hours_ahead, minutes_ahead;
 
-/* Stands in for libc's, which sessions and their keys go by. */
-time_t time(time_t *result) // NOLINT(readability-inconsistent-declaration-parameter-name)
+/* OpenSSL's clock from 3.2 on. It has a name of its own here, since systems' prototypes differ. */
+int shifted_time_of_day(struct timeval *result, void *zone) __asm__("gettimeofday");
+
+int shifted_time_of_day(struct timeval *result, void *zone)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    now.tv_sec += (hours_ahead * 60 + minutes_ahead) * 60;
+    result->tv_sec = now.tv_sec + (hours_ahead * 60 + minutes_ahead) * 60;
+    result->tv_usec = now.tv_nsec / 1000;
+    return 0;
+}
+
+/* Stands in for libc's, which sessions and their keys go by. */
+time_t time(time_t *result) // NOLINT(readability-inconsistent-declaration-parameter-name)
+{
+    struct timeval now;
+    shifted_time_of_day(&now, NULL);
     if (result)
         *result = now.tv_sec;
     return now.tv_sec;
