@@ -88,8 +88,8 @@ static bool is_in_force(const mode_change *change)
 /* The shell of a job that was stopped has set a mode of its own, which may look much like ours. */
 static bool is_taken_over(const mode_change *change, const struct termios *now)
 {
-    return tcgetsid(change->fd) == getsid(0) && tcgetpgrp(change->fd) != getpgrp() &&
-           !are_alike(now, &change->after);
+    return !are_alike(now, &change->after) && tcgetpgrp(change->fd) != getpgrp() &&
+           tcgetsid(change->fd) == getsid(0);
 }
 
 /* TCSANOW, here and below, because the other ways wait for the output to drain. */

@@ -94,7 +94,7 @@ unsigned eddy_descriptor_poll(int fd)
 {
     int events = eddy_descriptor_events(fd, POLLIN | POLLRDHUP);
     /* Linux counts nothing that is behind an urgent byte, such as telnet and FTP send. */
-    bool has_input = events & POLLIN && (eddy_bytes_arrived(fd) || sockatmark(fd) == 1);
+    bool has_input = events & POLLIN && (eddy_bytes_arrived(fd) || eddy_is_at_urgent_byte(fd));
     unsigned state = has_input ? EDDY_STREAM_HAS_INPUT : 0;
     if (events & (POLLHUP | POLLERR | POLLNVAL))
         return state | EDDY_STREAM_PEER_ENDED | EDDY_STREAM_PEER_GONE;

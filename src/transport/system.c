@@ -164,19 +164,26 @@ void eddy_socket_reset(int fd)
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
 }
 
+/* Callers set `count` first: valgrind doesn't know all requests, and would warn users. */
 #define ASK_COUNT(fd, request, count)                                                              \
     (ioctl(fd, request, &(count)) == 0 && (count) > 0 ? (size_t)(count) : 0)
 
 size_t eddy_bytes_arrived(int fd)
 {
-    int count;
+    int count = 0;
     return ASK_COUNT(fd, FIONREAD, count);
+}
+
+bool eddy_is_at_urgent_byte(int fd)
+{
+    int count = 0;
+    return ASK_COUNT(fd, SIOCATMARK, count);
 }
 
 #if defined FIONWRITE
 size_t eddy_bytes_unacknowledged(int fd)
 {
-    int count;
+    int count = 0;
     return ASK_COUNT(fd, FIONWRITE, count);
 }
 #elif defined SO_NWRITE
@@ -190,7 +197,7 @@ size_t eddy_bytes_unacknowledged(int fd)
 #else
 size_t eddy_bytes_unacknowledged(int fd)
 {
-    int count;
+    int count = 0;
     return ASK_COUNT(fd, TIOCOUTQ, count);
 }
 #endif
@@ -202,7 +209,7 @@ size_t eddy_bytes_unsent(int fd)
     enum {
         OUTPUT_NOT_SENT = 0x894B
     };
-    int count;
+    int count = 0;
     return ASK_COUNT(fd, OUTPUT_NOT_SENT, count);
 }
 #else

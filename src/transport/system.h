@@ -51,6 +51,9 @@ size_t eddy_bytes_arrived(int fd);
 size_t eddy_bytes_unacknowledged(int fd);
 size_t eddy_bytes_unsent(int fd);
 
+/* As sockatmark(), whose glibc form draws a warning from valgrind. */
+bool eddy_is_at_urgent_byte(int fd);
+
 /* Never waits, and raises no SIGPIPE. If `more_follows`, a short packet may be held back. */
 ssize_t eddy_socket_send(int fd, const struct msghdr *message, bool more_follows);
 

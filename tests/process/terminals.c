@@ -138,6 +138,8 @@ TEST_ONCE(modes, are_put_back_by_exit)
 
 TEST_ONCE(modes, a_job_in_the_background_is_stopped_before_it_changes_any)
 {
+    if (UNDER_VALGRIND)
+        skip_test("valgrind lets no signal from the terminal stop a process");
     struct pty pty = open_pty();
     struct termios usual = settings_of(pty.slave);
     pid_t shell = fork_child();
@@ -162,6 +164,8 @@ TEST_ONCE(modes, a_job_in_the_background_is_stopped_before_it_changes_any)
 
 TEST_ONCE(modes, a_job_that_ends_in_the_background_leaves_the_shells_alone)
 {
+    if (UNDER_VALGRIND)
+        skip_test("valgrind doesn't know what tcgetsid() writes");
     struct pty pty = open_pty();
     struct termios prompt = settings_of(pty.slave);
     prompt.c_lflag &= ~(tcflag_t)(ECHO | ICANON);

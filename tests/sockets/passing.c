@@ -153,6 +153,8 @@ TEST(passing, queued_and_unread_descriptors_are_closed_with_their_stream)
 
 TEST(passing, a_full_descriptor_table_fails_the_stream_instead_of_losing_one_silently)
 {
+    if (UNDER_VALGRIND)
+        skip_test("valgrind only imitates the limit on descriptors");
     struct socket_pair pair = open_socket_pair();
     struct record seen = {0};
     open_stream(loop, pair.near, taking(), &seen);
@@ -233,6 +235,8 @@ static void count_fds(eddy_stream *stream, int *fds, size_t count, void *arg)
 
 TEST(passing, a_sender_waits_while_too_many_are_unread)
 {
+    if (UNDER_VALGRIND)
+        skip_test("valgrind only imitates the limit on descriptors");
     struct socket_pair pair = open_socket_pair();
     struct rlimit usual;
     CHECK_OK(getrlimit(RLIMIT_NOFILE, &usual));

@@ -174,7 +174,7 @@ static void write_for_head(eddy_http_request *request, eddy_http_response *respo
 
 TEST(bodiless, response_lets_a_long_writer_finish_but_not_an_endless_one)
 {
-    serve(loop, write_for_head, NULL);
+    serve_virtually(loop, write_for_head, NULL);
     int client = client_saying("");
     for (int is_endless = 0; is_endless < 2; is_endless++) {
         unwritten = is_endless ? SIZE_MAX : 200;
