@@ -3,14 +3,23 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
+
+unsigned timeout_seconds(void)
+{
+    const char *text = getenv("EDDY_TEST_SECONDS");
+    if (text)
+        return (unsigned)strtoul(text, NULL, 10);
+    return UNDER_VALGRIND ? 300 : 30;
+}
 
 pid_t fork_child(void)
 {
     pid_t pid = fork();
     CHECK(pid >= 0);
     if (pid == 0)
-        alarm(60);
+        alarm(2 * timeout_seconds());
     return pid;
 }
 

@@ -22,7 +22,8 @@ struct program_result {
 
 /**
  * Starts a program, found in $PATH unless it has a slash, with the test's environment and so with
- * its backend. It gets SIGALRM after a minute, so that a failed test leaves nothing behind.
+ * its backend. It gets SIGALRM after twice a test's time, so that a failed test leaves nothing
+ * behind.
  */
 struct program start_program(const char *const argv[]);
 
@@ -34,6 +35,9 @@ struct program_result run_program(const char *const argv[]);
 
 /** Runs a program that must exit with 0, and returns its output. */
 const char *output_of(const char *const argv[]);
+
+/** How long a test may take. */
+unsigned timeout_seconds(void);
 
 /** fork(), with the same alarm. The child may use CHECK, and must end with _exit(). */
 pid_t fork_child(void);

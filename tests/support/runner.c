@@ -24,14 +24,6 @@
 
 static size_t chosen, passed, failed;
 
-static unsigned timeout_seconds(void)
-{
-    const char *text = getenv("EDDY_TEST_SECONDS");
-    if (text)
-        return (unsigned)strtoul(text, NULL, 10);
-    return UNDER_VALGRIND ? 300 : 30;
-}
-
 ReportHook(POST_ALL)(struct criterion_global_stats *stats)
 {
     passed = stats->tests_passed;
@@ -96,7 +88,6 @@ static void run_forked(struct criterion_test *test)
     pid_t pid = fork_child();
     if (pid == 0) {
         begin_memory_checks();
-        alarm(2 * timeout_seconds());
         run_test_case(test->data->data);
         exit(EXIT_SUCCESS);
     }
