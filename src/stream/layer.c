@@ -68,8 +68,12 @@ static void inherit(eddy_stream *stream, void *arg)
 static void restart(eddy_loop *loop, void *state, bool forked)
 {
     (void)loop;
-    if (forked)
-        for_each_stream(state, inherit, NULL);
+    struct stream_layer *layer = state;
+    if (!forked)
+        return;
+    for_each_stream(layer, inherit, NULL);
+    LIST_FOR_EACH (link, &layer->concluded)
+        OWNER_OF(link, eddy_stream, link)->is_inherited = true;
 }
 
 static const char *describe(const eddy_stream *stream)
@@ -187,6 +191,7 @@ struct stream_layer *eddy_stream_layer(eddy_loop *loop)
     if (layer && !layer->cache.loop) {
         layer->cache.loop = loop;
         list_init(&layer->groups);
+        list_init(&layer->concluded);
         eddy_stream_group_init(&layer->own, layer);
     }
     return layer;

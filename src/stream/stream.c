@@ -703,6 +703,7 @@ void eddy_stream_conclude(eddy_stream *stream)
     /* It leaves its server first, so that the handlers see the count without it. */
     struct stream_group *group = stream->group;
     list_remove(&stream->link);
+    list_append(&group->layer->concluded, &stream->link);
     group->count--;
     stream->group = &group->layer->own;
     if (group->on_leave)
@@ -745,6 +746,7 @@ void eddy_stream_dispose(eddy_stream *stream)
         rarities->hand_over(stream, rarities->hand_over_arg);
     else
         stream->ops->close(stream, stream->is_cut);
+    list_remove(&stream->link);
     free_extras(stream);
     stream->phase = PHASE_GONE;
     if (!stream->is_due)

@@ -169,6 +169,8 @@ struct turns {
 struct stream_layer {
     struct stream_group own;
     list_link groups;
+    /* Streams that have left their group, and still have their transport. */
+    list_link concluded;
     struct chunk_cache cache;
     struct turns turns;
     /* Output to send at the next flush. */

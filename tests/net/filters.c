@@ -394,3 +394,37 @@ TEST(filters, no_more_can_be_put_back_than_came)
     RUN_UNTIL(loop, near.closes);
     CHECK_EQ(near.error, -EINVAL);
 }
+
+static int near_copy;
+static bool is_child;
+
+static void fork_and_look_for_a_reset(eddy_stream *stream, void *loop)
+{
+    pid_t child = fork_child();
+    if (child == 0) {
+        is_child = true;
+        CHECK_OK(eddy_loop_after_fork(loop));
+        return;
+    }
+    CHECK_OK(wait_for_child(child));
+    struct linger linger;
+    CHECK_OK(getsockopt(near_copy, SOL_SOCKET, SO_LINGER, &linger, &(socklen_t){sizeof linger}));
+    trace(linger.l_onoff ? "reset" : "untouched");
+}
+
+/* A stream below a filter may stay in this state for as long as the one above is open. */
+TEST(filters, a_forked_child_leaves_alone_a_socket_whose_stream_is_over_but_still_has_it)
+{
+    if (is_on_libkqueue(loop))
+        skip_test("libkqueue doesn't survive a fork");
+    static const eddy_stream_handlers handlers = {.size = sizeof handlers,
+                                                  .close = fork_and_look_for_a_reset};
+    struct socket_pair pair = open_tcp_pair();
+    near_copy = dup(pair.near);
+    eddy_stream_abort(open_stream(loop, pair.near, &handlers, loop));
+    tick_now(loop);
+    if (is_child)
+        _exit(0);
+    CHECK_TRACE("untouched");
+    close(near_copy);
+}
