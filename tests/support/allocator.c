@@ -1,6 +1,7 @@
 #include "fixture.h"
 #include "test.h"
 
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -148,6 +149,10 @@ void begin_counting_blocks(void)
 
 void check_no_leaked_blocks(void)
 {
+    /* A look-up that a connection no longer needed frees its blocks on its own thread. */
+    for (eddy_ns end = real_now() + EDDY_SEC(2);
+         live_blocks() > lasting_blocks && real_now() < end;)
+        poll(NULL, 0, 1);
     if (live_blocks() > lasting_blocks)
         FAIL("leaked %zu blocks, %zu bytes", live_blocks() - lasting_blocks, live_bytes());
 }

@@ -116,8 +116,16 @@ TEST_ONCE(ciphers, that_are_asked_for_are_never_passed_over)
     CHECK(!eddy_tls_client_context(OPTIONS(.ciphers = "ECDHE-RSA-AES128-GCM, HIGH")));
     CHECK_EQ(errno, EINVAL);
     CHECK_CONTAINS(eddy_last_error(), "\"ECDHE-RSA-AES128-GCM\" is unknown");
+}
 
+TEST_ONCE(ciphers, that_need_dh_parameters_get_them)
+{
     const char *cipher = "DHE-RSA-AES128-GCM-SHA256";
+    SSL_CTX *probe = SSL_CTX_new(TLS_method());
+    bool is_offered = SSL_CTX_set_cipher_list(probe, cipher);
+    SSL_CTX_free(probe);
+    if (!is_offered)
+        skip_test("this system's OpenSSL has no %s", cipher);
     eddy_tls_certificate rsa = files_of(CERTIFICATE(.names = LOOPBACK_NAMES, .rsa_bits = 2048));
     struct rig *rig =
         new_rig(OPTIONS(.ciphers = cipher, .certificates = &rsa, .certificate_count = 1),
