@@ -52,7 +52,8 @@ enum {
 /**
  * As eddy_stream_write(), and passes `count` descriptors along with the first byte. They are
  * duplicated, so the caller may close its own at once. The peer takes them in its `fds` handler.
- * It also returns EDDY_STREAM_FULL once about 128 descriptors are queued.
+ * It also returns EDDY_STREAM_FULL once about 128 descriptors are queued. On macOS, a socket can
+ * lose its input unless you keep it open until the peer has it.
  *
  * These failures leave the stream as it was: -EINVAL for no data or too many descriptors, -EBADF,
  * -EMFILE, and -ENOTSUP unless it is a Unix socket without a filter. A stream that is connecting

@@ -1,6 +1,7 @@
 #include "modes.h"
 
 #include "pty.h"
+#include "transport/system.h"
 
 #include <eddy/error.h>
 
@@ -92,7 +93,6 @@ static bool is_taken_over(const mode_change *change, const struct termios *now)
            tcgetsid(change->fd) == getsid(0);
 }
 
-/* TCSANOW, here and below, because the other ways wait for the output to drain. */
 static void undo(mode_change *change)
 {
     struct termios now, wanted;
@@ -100,7 +100,7 @@ static void undo(mode_change *change)
         wanted = now;
         revert(&wanted, change);
         if (!are_alike(&wanted, &now))
-            tcsetattr(change->fd, TCSANOW, &wanted);
+            eddy_pty_change_settings(change->fd, &wanted);
     }
     change->owner = 0;
 }
@@ -139,11 +139,11 @@ static int apply(mode_change *change, int fd, eddy_terminal_mode mode)
         make_raw(&after, mode);
 
     if (!are_alike(&after, &now)) {
-        if (tcsetattr(fd, TCSANOW, &after) < 0)
+        if (eddy_pty_change_settings(fd, &after) < 0)
             return errno;
         /* tcsetattr() succeeds if any part has. */
         if (tcgetattr(fd, &taken) < 0 || !are_alike(&taken, &after)) {
-            tcsetattr(fd, TCSANOW, &now);
+            eddy_pty_change_settings(fd, &now);
             return ENOTSUP;
         }
     }

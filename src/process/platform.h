@@ -13,6 +13,13 @@
 #define LAST_SIGNAL (NSIG - 1)
 #endif
 
+/* A leader's exit drops its terminal's unread output, unless its own close was the last. */
+#ifdef __FreeBSD__
+#define EXIT_DROPS_PTY_OUTPUT true
+#else
+#define EXIT_DROPS_PTY_OUTPUT false
+#endif
+
 /* Opens a blocking, close-on-exec pipe. */
 int eddy_open_child_pipe(int ends[2]);
 

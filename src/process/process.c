@@ -1,11 +1,15 @@
 /* A child's life in the loop, from its start to its exit callback and its release. */
+#include "blocking.h"
+#include "platform.h"
 #include "reaper.h"
 #include "start.h"
+#include "terminal.h"
 
 #include <eddy/embed.h>
 #include <eddy/layer.h>
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -39,7 +43,7 @@ struct eddy_process {
     eddy_timer retry;
     pid_t pid, parent;
     /*
-     * The slave of its pty, or -1. Programs close their descriptors just before they exit. If that
+     * A side of its pty, or -1. Programs close their descriptors just before they exit. If that
      * ended the stream, its closing would hang the terminal up, and SIGHUP replace their status.
      */
     int terminal;
@@ -99,6 +103,7 @@ static void report(eddy_process *process, exit_status ended)
     eddy_cancel_timer(process->loop, process->retry);
     if (process->terminal >= 0)
         close(process->terminal);
+    process->terminal = -1;
     if (!process->leads_group && !process->is_left_running)
         reap(process);
 
@@ -318,6 +323,29 @@ static void kill_unwatched(eddy_process *process)
     eddy_reap_later(&running);
 }
 
+/* A stream that closes while the child has its terminal open is meant to hang that up. */
+static void on_pty_closing(void *arg)
+{
+    eddy_process *process = arg;
+    if (process->terminal >= 0 && !eddy_is_hung_up(process->terminal)) {
+        close(process->terminal);
+        process->terminal = -1;
+    }
+    eddy_process_release(process);
+}
+
+/* Where holding the slave would cost the child's last output, a second master takes its place. */
+static bool hold_master_instead(const stdio_ends *ends)
+{
+    const stdio_end *pty = &ends->pty;
+    bool child_has_slave = false;
+    for (int number = 0; number < STDIO_COUNT; number++)
+        child_has_slave |= ends->child[number] == pty->opened;
+    return EXIT_DROPS_PTY_OUTPUT && pty->stream && child_has_slave &&
+           dup2(eddy_stream_fd(pty->stream), pty->opened) >= 0 &&
+           fcntl(pty->opened, F_SETFD, FD_CLOEXEC) == 0;
+}
+
 static int check_spawn(eddy_loop *loop, const char *const argv[])
 {
     if (!loop)
@@ -345,6 +373,7 @@ eddy_process *eddy_spawn(eddy_loop *loop, const char *const argv[],
     pid_t pid = eddy_start_program(loop, argv, &copy, &ends, arg);
     if (pid < 0)
         return give_up(process);
+    bool holds_master = hold_master_instead(&ends);
     int error = start_watching(process, pid);
     if (error)
         kill_unwatched(process);
@@ -352,6 +381,8 @@ eddy_process *eddy_spawn(eddy_loop *loop, const char *const argv[],
     if (error)
         return give_up(process);
     process->terminal = ends.pty.opened;
+    if (holds_master)
+        eddy_terminal_before_close(ends.pty.stream, on_pty_closing, eddy_process_retain(process));
     return process;
 }
 

@@ -1,6 +1,7 @@
 #include "pty.h"
 
 #include "base/descriptor.h"
+#include "transport/system.h"
 
 #include <eddy/error.h>
 
@@ -29,11 +30,25 @@ int eddy_pty_resize(int fd, eddy_terminal_size size)
     return 0;
 }
 
-bool eddy_is_pty_master(int fd)
+#if defined __APPLE__ || defined __NetBSD__
+/* There a change through a master discards the output that hasn't been read. */
+int eddy_pty_change_settings(int fd, const struct termios *settings)
 {
     char name[NAME_SIZE];
-    return ptsname_r(fd, name, sizeof name) == 0;
+    bool is_master = eddy_is_pty_master(fd) && ptsname_r(fd, name, sizeof name) == 0;
+    int slave = is_master ? open(name, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC) : -1;
+    int result = tcsetattr(slave < 0 ? fd : slave, TCSANOW, settings), error = errno;
+    if (slave >= 0)
+        close(slave);
+    errno = error;
+    return result;
 }
+#else
+int eddy_pty_change_settings(int fd, const struct termios *settings)
+{
+    return tcsetattr(fd, TCSANOW, settings);
+}
+#endif
 
 static int open_slave(int master)
 {
@@ -76,6 +91,8 @@ int eddy_pty_open(const eddy_spawn_options *options, int *master, int *slave)
     *slave = *master < 0 ? -1 : open_slave(*master);
     int error = *slave < 0 ? eddy_fail_system(errno, "can't open a pty") : set_up(*slave, options);
     if (!error) {
+        /* NetBSD's posix_openpt() ignores O_CLOEXEC. */
+        fcntl(*master, F_SETFD, FD_CLOEXEC);
         fcntl(*master, F_SETFL, O_NONBLOCK);
         return 0;
     }

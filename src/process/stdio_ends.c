@@ -4,6 +4,7 @@
 #include "blocking.h"
 #include "platform.h"
 #include "pty.h"
+#include "terminal.h"
 
 #include <eddy/error.h>
 
@@ -52,8 +53,12 @@ static int open_pty(stdio_end *end, eddy_loop *loop, const eddy_spawn_options *o
     }
     int master, error = eddy_pty_open(options, &master, &end->opened);
     end->destination = options->pty.stream;
-    return error ? error
-                 : open_stream(end, loop, master, EDDY_STREAM_DUPLEX, options->pty.handlers, arg);
+    if (!error)
+        error = open_stream(end, loop, master, EDDY_STREAM_DUPLEX, options->pty.handlers, arg);
+    /* The callback comes once the child runs, when it is too late to fail. */
+    if (!error && EXIT_DROPS_PTY_OUTPUT)
+        error = eddy_terminal_before_close(end->stream, NULL, NULL);
+    return error;
 }
 
 static int open_pipe(stdio_end *end, int number, eddy_loop *loop, const eddy_stdio *wanted,

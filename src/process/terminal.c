@@ -1,8 +1,11 @@
-/* Streams on terminals. One with a mode or a resize callback has a record until it closes. */
+/* Streams on terminals. One with a mode or a callback has a record until it closes. */
+#include "terminal.h"
+
 #include "base/hash.h"
 #include "modes.h"
 #include "pty.h"
 #include "stream/stream.h"
+#include "transport/system.h"
 
 #include <eddy/embed.h>
 #include <eddy/layer.h>
@@ -19,6 +22,8 @@ typedef struct terminal {
     eddy_resize_fn on_resize;
     void *arg;
     eddy_terminal_size size;
+    void (*before_close)(void *arg);
+    void *before_close_arg;
 } terminal;
 
 static void dump_one(const terminal *each, FILE *out)
@@ -86,6 +91,8 @@ static void forget(eddy_stream *stream, void *arg)
 {
     terminal *self = arg;
     eddy_mode_end(&self->change);
+    if (self->before_close)
+        self->before_close(self->before_close_arg);
     if (self->on_resize)
         eddy_remove_signal(eddy_stream_loop(stream), SIGWINCH, on_window_signal, self);
     hash_remove(self->table, &self->link);
@@ -116,6 +123,16 @@ static terminal *terminal_of(eddy_stream *stream)
     forget(stream, self);
     errno = -error;
     return NULL;
+}
+
+int eddy_terminal_before_close(eddy_stream *stream, void (*fn)(void *arg), void *arg)
+{
+    terminal *self = terminal_of(stream);
+    if (!self)
+        return -errno;
+    self->before_close = fn;
+    self->before_close_arg = arg;
+    return 0;
 }
 
 bool eddy_stream_is_terminal(const eddy_stream *stream)

@@ -11,6 +11,8 @@
 
 #include <eddy/socket.h>
 
+#include <sys/ioctl.h>
+
 enum {
     /* A write up to this size leaves in one piece, for peers that expect it in one read. */
     LARGEST_PARCEL = 32 * 1024,
@@ -54,11 +56,46 @@ static bool can_pass(const eddy_stream *stream)
     return stream->ops->is_socket && !(stream->transport.descriptor.flags & SOCKET_IS_TCP);
 }
 
+#ifdef __NetBSD__
+/*
+ * How many of `size` bytes fit beside `count` descriptors, which become pointers in the kernel.
+ * NetBSD checks for room before that, and then drops a write that has outgrown it, with no error.
+ */
+static size_t room_beside(int fd, size_t count, size_t size)
+{
+    int room;
+    if (ioctl(fd, FIONSPACE, &room) < 0)
+        return size;
+    int left = room - (int)CMSG_SPACE(count * sizeof(void *));
+    return left <= 0 ? 0 : (size_t)left < size ? (size_t)left : size;
+}
+#else
+static size_t room_beside(int fd, size_t count, size_t size)
+{
+    (void)fd, (void)count;
+    return size;
+}
+#endif
+
+static bool means_no_room_for_fds(ssize_t result)
+{
+#ifdef __FreeBSD__
+    /* From version 15 on, the socket counts as writable meanwhile. */
+    return result == -EMSGSIZE || result == -EAGAIN;
+#else
+    /* macOS says this while the peer's buffer is too full. */
+    return result == -EMSGSIZE;
+#endif
+}
+
+/* No event follows -ENOBUFS, so the stream tries again after a while. */
 static ssize_t send_parcel(eddy_stream *stream, struct file_part *part, size_t size)
 {
     struct parcel *parcel = OWNER_OF(part, struct parcel, part);
     if (!can_pass(stream))
         return -ENOTSUP;
+    if (parcel->count && !(size = room_beside(stream_fd(stream), parcel->count, size)))
+        return -ENOBUFS;
     struct iovec piece = {(char *)(uintptr_t)parcel->data + part->offset, size};
     struct msghdr message = {.msg_iov = &piece, .msg_iovlen = 1};
     union control control;
@@ -75,8 +112,7 @@ static ssize_t send_parcel(eddy_stream *stream, struct file_part *part, size_t s
     do
         result = eddy_socket_send(stream_fd(stream), &message, false);
     while (result == -EINTR);
-    /* macOS says this while the peer's buffer has no room for the descriptors. */
-    if (result == -EMSGSIZE)
+    if (parcel->count && means_no_room_for_fds(result))
         return -ENOBUFS;
     /* They went with the first byte, however few followed it. */
     if (result > 0) {

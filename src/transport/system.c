@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #if EDDY_HAVE_LINUX_SENDFILE
 #include <sys/sendfile.h>
@@ -225,9 +226,11 @@ static ssize_t or_reset(ssize_t result)
     return result == -EPROTOTYPE ? -ECONNRESET : result;
 }
 
+/* On these two, a send on a blocking socket waits despite MSG_DONTWAIT, but not with MSG_NBIO. */
 #ifdef __APPLE__
-/* There a send on a blocking socket waits despite MSG_DONTWAIT, but not with MSG_NBIO. */
 #define SEND_NOW 0x20000
+#elif defined __NetBSD__
+#define SEND_NOW (MSG_DONTWAIT | MSG_NBIO)
 #else
 #define SEND_NOW MSG_DONTWAIT
 #endif
@@ -373,14 +376,24 @@ ssize_t eddy_quiet_writev_now(int fd, const struct iovec *pieces, size_t count)
 }
 #endif
 
-/* Opening a pseudo-terminal's master again would make a new one. */
-static bool is_pty_master(int fd)
+#ifdef __NetBSD__
+static bool is_device_at(int fd, const char *path)
 {
-#ifdef __linux__
-    char name[64];
-    return ptsname_r(fd, name, sizeof name) == 0;
+    struct stat own, named;
+    return fstat(fd, &own) == 0 && stat(path, &named) == 0 && own.st_rdev == named.st_rdev;
+}
+#endif
+
+bool eddy_is_pty_master(int fd)
+{
+    char name[128];
+    if (ptsname_r(fd, name, sizeof name) != 0)
+        return false;
+#ifdef __NetBSD__
+    /* There a slave gives its name too. */
+    return !is_device_at(fd, name) && !is_device_at(fd, "/dev/tty");
 #else
-    return ptsname(fd) != NULL;
+    return true;
 #endif
 }
 
@@ -396,7 +409,8 @@ static bool find_path(int fd, char *path, size_t size)
 int eddy_reopen_nonblocking(int fd, int access)
 {
     char path[256];
-    if (is_pty_master(fd) || !find_path(fd, path, sizeof path))
+    /* Opening a pseudo-terminal's master again would make a new one. */
+    if (eddy_is_pty_master(fd) || !find_path(fd, path, sizeof path))
         return -ENOTSUP;
     int own = fd_off_stdio(open(path, access | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
     return own < 0 ? -ENOTSUP : own;

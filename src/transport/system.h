@@ -78,6 +78,8 @@ ssize_t eddy_quiet_writev_now(int fd, const struct iovec *pieces, size_t count);
  */
 ssize_t eddy_writev_no_signal(int fd, const struct iovec *pieces, size_t count, bool now);
 
+bool eddy_is_pty_master(int fd);
+
 /* Opens a pipe or a terminal again, with flags of its own. Fails with -ENOTSUP. */
 int eddy_reopen_nonblocking(int fd, int access);
 

@@ -1,4 +1,4 @@
-if host_machine.system() != 'linux' or not cc.has_header('gnu/libc-version.h')
+if not mocks_other_kernels
   subdir_done()
 endif
 

@@ -7,7 +7,6 @@
 #include <eddy/error.h>
 
 #include <sys/param.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/types.h>
@@ -21,6 +20,13 @@
 #define OPEN_FOR_EVENTS O_EVTONLY
 #else
 #define OPEN_FOR_EVENTS O_RDONLY
+#endif
+
+/* NetBSD 10 raises only the notes that a filter asked for when it was first added. */
+#ifdef __NetBSD__
+#define WIDENS_FILTERS false
+#else
+#define WIDENS_FILTERS true
 #endif
 
 enum {
@@ -67,9 +73,9 @@ void eddy_source_close(event_source *source, bool forked)
 /* A big tree would take every descriptor, so the last quarter is left to the program. */
 static bool is_needed_elsewhere(int fd)
 {
-    struct rlimit limit;
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-           (rlim_t)fd >= limit.rlim_cur - limit.rlim_cur / 4;
+    /* On macOS, getrlimit() leaves out the cap that kern.maxfilesperproc sets. */
+    int limit = getdtablesize();
+    return fd >= limit - limit / 4;
 }
 
 static int ask_for(event_source *source, struct open_file *file, unsigned notes)
@@ -130,7 +136,7 @@ int eddy_source_add(event_source *source, const char *path, enum interest intere
     int fd = fd_off_stdio(open(path, interest == INTEREST_FILE ? flags : flags | O_DIRECTORY));
     if (fd < 0)
         return fail_to_open(errno, "open");
-    unsigned notes = interest == INTEREST_PLACE ? 0 : CONTENT_NOTES | NOTE_ATTRIB;
+    unsigned notes = interest == INTEREST_PLACE && WIDENS_FILTERS ? 0 : CONTENT_NOTES | NOTE_ATTRIB;
     return add_file(source, fd, notes | PLACE_NOTES, id);
 }
 
