@@ -34,7 +34,7 @@ int ioctl(int fd, unsigned long request, ...)
 /* NetBSD waits without MSG_NBIO, and drops a write whose descriptors outgrow the room. */
 ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
 {
-    CHECK(flags & MSG_NBIO);
+    bsd.has_waited |= !(flags & MSG_NBIO);
     const struct cmsghdr *header = CMSG_FIRSTHDR(message);
     if (header && bsd.is_too_full_for_fds) {
         bsd.refusals++;

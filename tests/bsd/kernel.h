@@ -12,6 +12,8 @@ struct bsd {
     bool is_too_full_for_fds;
     /** How many sends have failed for that reason. */
     int refusals;
+    /** A send would have waited, had its socket been blocking and full. */
+    bool has_waited;
 };
 
 /** For each thread, so that Criterion's are left alone. */

@@ -20,6 +20,16 @@ static int write_with_fds(eddy_loop *loop, const char *text, eddy_stream **strea
     return close_after_test(ends[1]);
 }
 
+TEST(sockets, a_send_never_waits)
+{
+    eddy_stream *stream;
+    bsd.has_waited = false;
+    int peer = write_with_fds(loop, "x", &stream);
+    RUN_UNTIL(loop, !eddy_stream_queued(stream));
+    CHECK(!bsd.has_waited);
+    CHECK_STR(read_text(peer), "x");
+}
+
 TEST(sockets, descriptors_wait_for_the_room_that_they_take_in_the_kernel)
 {
     eddy_stream *stream;
