@@ -199,7 +199,9 @@ const char *hear_until(int client, const char *last)
 {
     size_t size = 0, wanted = last ? strlen(last) : 0;
     for (;; tick_now(rig.loop)) {
-        ssize_t got = read(client, heard + size, sizeof heard - 1 - size);
+        /* valgrind checks all of a buffer on each call. */
+        size_t room = sizeof heard - 1 - size, most = 256 << 10;
+        ssize_t got = read(client, heard + size, room < most ? room : most);
         if (got < 0) {
             CHECK_EQ(errno, EAGAIN);
             continue;
