@@ -49,10 +49,7 @@ eddy_bench = executable(
   'eddy-bench',
   bench_driver_sources,
   bench_catalogs,
-  dependencies: [cc.find_library('m', required: false), eddy_dep],
-  include_directories: 'driver',
-  # Not the archive, which is a thin one: zig's linker can't read those.
-  objects: bench_driver.extract_all_objects(recursive: false),
+  dependencies: [bench_driver_dep, eddy_dep],
   install: true,
   install_rpath: own_folder / bench_paths['bin_to_lib'],
 )
