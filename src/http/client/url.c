@@ -112,20 +112,17 @@ static int split(const char *string, bool is_typed, url_parts *parts)
     return 0;
 }
 
-static bool is_address(int family, view host)
+static bool is_host(view host)
 {
-    char text[INET6_ADDRSTRLEN];
+    char text[EDDY_HTTP_LONGEST_HOST + 1];
     struct in6_addr address;
     if (host.size >= sizeof text)
         return false;
     *eddy_http_put(text, host.data, host.size) = '\0';
-    return inet_pton(family, text, &address) == 1;
-}
-
-static bool is_host(view host)
-{
-    if (host.size > 2 && host.data[0] == '[' && host.data[host.size - 1] == ']')
-        return is_address(AF_INET6, (view){host.data + 1, host.size - 2});
+    if (text[0] == '[' && text[host.size - 1] == ']') {
+        text[host.size - 1] = '\0';
+        return inet_pton(AF_INET6, text + 1, &address) == 1;
+    }
     bool is_name = false;
     for (size_t i = 0; i < host.size; i++) {
         char c = host.data[i];
@@ -134,7 +131,9 @@ static bool is_host(view host)
         else if (c != '.' && !eddy_http_is_digit(c))
             return false;
     }
-    return is_name ? host.size <= EDDY_HTTP_LONGEST_HOST : is_address(AF_INET, host);
+    /* 0x7f.1 has a letter, but a resolver would take it for an address. */
+    return is_name ? !inet_aton(text, &(struct in_addr){0})
+                   : inet_pton(AF_INET, text, &address) == 1;
 }
 
 static int split_port(view *host, uint64_t *port)

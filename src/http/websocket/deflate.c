@@ -145,10 +145,11 @@ ws_fault eddy_ws_inflate(ws_inflater *inflater, const char *data, size_t size,
         take_output(zlib, out);
         if (result == Z_MEM_ERROR)
             return FAULT_MEMORY;
-        if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
-            return FAULT_DEFLATE;
+        /* This came first, although zlib may have looked on and found a fault. */
         if (out->size > limit)
             return FAULT_TOO_BIG;
+        if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
+            return FAULT_DEFLATE;
         /* More may follow a final block, and refer back. This reset keeps the window in place. */
         inflater->is_fresh = result == Z_STREAM_END;
         if (inflater->is_fresh)
