@@ -1,6 +1,7 @@
 #include "blocking.h"
 
 #include "platform.h"
+#include "transport/descriptor.h"
 #include "transport/system.h"
 
 #include <eddy/error.h>
@@ -23,10 +24,9 @@ static bool is_nonblocking(int fd, struct stat *status)
     return (fcntl(fd, F_GETFL) & O_NONBLOCK) && fstat(fd, status) == 0;
 }
 
-bool eddy_is_hung_up(int fd)
+static bool is_hung_up(int fd)
 {
-    struct pollfd probe = {.fd = fd, .events = POLLIN};
-    return poll(&probe, 1, 0) > 0 && probe.revents & POLLHUP;
+    return eddy_descriptor_events(fd, POLLIN) & POLLHUP;
 }
 
 int eddy_open_blocking_twin(int fd, int *twin)
@@ -43,7 +43,7 @@ int eddy_open_blocking_twin(int fd, int *twin)
     if (*twin < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
         return eddy_fail_system(errno, "can't open a blocking copy of fd %d for a child", fd);
     /* A FIFO that is opened after its last writer has gone never polls as ended. */
-    if (*twin >= 0 && eddy_is_hung_up(fd) && !eddy_is_hung_up(*twin)) {
+    if (*twin >= 0 && is_hung_up(fd) && !is_hung_up(*twin)) {
         close(*twin);
         *twin = -1;
     }

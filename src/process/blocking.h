@@ -16,6 +16,4 @@ bool eddy_is_own_nonblocking_socket(int fd);
 
 void eddy_set_blocking(int fd, bool blocking);
 
-bool eddy_is_hung_up(int fd);
-
 #endif

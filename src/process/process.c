@@ -1,9 +1,9 @@
 /* A child's life in the loop, from its start to its exit callback and its release. */
-#include "blocking.h"
 #include "platform.h"
 #include "reaper.h"
 #include "start.h"
 #include "terminal.h"
+#include "transport/descriptor.h"
 
 #include <eddy/embed.h>
 #include <eddy/layer.h>
@@ -327,7 +327,7 @@ static void kill_unwatched(eddy_process *process)
 static void on_pty_closing(void *arg)
 {
     eddy_process *process = arg;
-    if (process->terminal >= 0 && !eddy_is_hung_up(process->terminal)) {
+    if (process->terminal >= 0 && !(eddy_descriptor_events(process->terminal, POLLIN) & POLLHUP)) {
         close(process->terminal);
         process->terminal = -1;
     }
