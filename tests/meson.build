@@ -9,6 +9,8 @@ endif
 #   dependencies  optional, beyond libeddy and the harness
 #   depends       optional, targets that the tests run or read
 #   filters       optional, {value of EDDY_TEST_FILTERS: [backends]}: further runs, see scrambler.h
+#   branches      optional, {files, c_args, include_directories}: it has its own copy of the library,
+#                 in which those files are compiled as for another system
 #   c_args, include_directories, link_args, objects   optional, as for executable()
 test_programs = []
 # And its fuzz targets to this one, in the same way; see fuzz/meson.build.
@@ -55,6 +57,29 @@ foreach program : test_programs
   repeated = name in core_programs ? [] : like_epoll
   # HTTP sees only streams, whose own tests cover io_uring.
   repeated += name.startswith('http-') or name == 'websocket' ? ['io_uring'] : []
+  objects = [program.get('objects', [])]
+  if 'branches' in program
+    branches = program['branches']
+    recompiled = []
+    others = []
+    foreach source : eddy_sources
+      if import('fs').name(source) in branches['files']
+        recompiled += source
+      else
+        others += source
+      endif
+    endforeach
+    objects += static_library(
+      name + '-branches',
+      recompiled,
+      build_by_default: false,
+      c_args: branches['c_args'],
+      dependencies: eddy_private_deps,
+      include_directories: [branches.get('include_directories', []), public_include, private_include],
+      override_options: test_options,
+    ).extract_all_objects(recursive: false)
+    objects += libeddy.extract_objects(others)
+  endif
   binary = executable(
     'test-' + name,
     program['sources'],
@@ -67,7 +92,7 @@ foreach program : test_programs
     export_dynamic: true,
     include_directories: program.get('include_directories', []),
     link_args: program.get('link_args', []),
-    objects: program.get('objects', []),
+    objects: objects,
     override_options: test_options,
   )
   foreach run : ['once', 'select', 'poll', 'epoll', 'kqueue', 'libevent', 'libev', 'io_uring']
